@@ -1,0 +1,24 @@
+"""The ``vending-analysis`` command."""
+
+import argparse
+import logging
+from collections.abc import Sequence
+
+from ..task.errors import plain_errors
+from .commands import importing
+
+COMMANDS = (importing,)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Parse the command line and run the subcommand."""
+    parser = argparse.ArgumentParser(
+        prog="vending-analysis", description="Fit models to the vending-machine task's logs."
+    )
+    subcommands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in COMMANDS:
+        command.register(subcommands)
+    arguments = parser.parse_args(argv)
+    logging.basicConfig(format="%(message)s")
+    with plain_errors():
+        arguments.run(arguments)

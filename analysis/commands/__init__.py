@@ -1,0 +1,1 @@
+"""One module per subcommand. Each imports its heavy work only when it runs."""

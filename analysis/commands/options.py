@@ -1,0 +1,59 @@
+"""Options that several subcommands share."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias
+
+Subcommands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def add_command(
+    subcommands: Subcommands, name: str, run: Callable[[argparse.Namespace], None]
+) -> argparse.ArgumentParser:
+    """Add a subcommand with ``--out``. The docstring of ``run`` is its help."""
+    parser = subcommands.add_parser(name, help=run.__doc__, description=run.__doc__)
+    parser.add_argument("--out", type=Path, required=True, help="the folder to write to")
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_logs(parser: argparse.ArgumentParser) -> None:
+    """Add the data folder and ``--pilots``."""
+    parser.add_argument("data", type=Path, metavar="DIR", help="a folder of logs")
+    parser.add_argument("--pilots", action="store_true", help="include pilot and practice runs")
+
+
+def add_models(parser: argparse.ArgumentParser, default: str = "all") -> None:
+    """Add ``--models``, a list or ``None``."""
+    parser.add_argument(
+        "--models",
+        type=lambda text: [name.strip() for name in text.split(",") if name.strip()],
+        help=f"names or .py files, with commas between them (default: {default})",
+    )
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    """Add ``--jobs``, a number or ``None``."""
+    parser.add_argument("--jobs", type=count, help="cores to use (default: all)")
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    """Add ``--seed``."""
+    parser.add_argument(
+        "--seed", type=whole, default=1, help="fixes every random draw (default: 1)"
+    )
+
+
+def whole(text: str) -> int:
+    """A whole number from 0."""
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text} must be a whole number")
+    return int(text)
+
+
+def count(text: str) -> int:
+    """A whole number from 1."""
+    if whole(text) == 0:
+        raise argparse.ArgumentTypeError("it must be at least 1")
+    return int(text)

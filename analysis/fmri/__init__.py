@@ -1,0 +1,1 @@
+"""From fitted models to fMRI regressors and brain maps."""

@@ -1,0 +1,1 @@
+"""Learning rules, and the compiled code that runs and fits them."""

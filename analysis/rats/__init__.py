@@ -1,0 +1,1 @@
+"""SARSA models of contingency degradation in rats."""

@@ -1,0 +1,153 @@
+"""What each participant did and saw, block by block, with resumed runs joined."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ..task.errors import InputError
+from ..task.log import MICROSECONDS, Header, microseconds
+from ..task.log_reader import parse_header
+from ..task.schedule import Conditions
+
+KEY = ["participant", "session", "protocol"]
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A finished block. Times are sorted whole microseconds from its start.
+
+    Actions are positions in ``conditions.earns``. Snack 0 (O1) is the first action's, and snack 1
+    (O2) is the other. Presses are distinct, and those in the tail are left out.
+    """
+
+    number: int
+    conditions: Conditions
+    press_times: np.ndarray
+    press_actions: np.ndarray
+    outcome_times: np.ndarray
+    outcome_snacks: np.ndarray
+    outcome_free: np.ndarray
+    run: int = 1
+    start: float = 0.0  # seconds on the run's clock
+    ratings: Mapping[tuple[str, str], float] = field(default_factory=dict)  # by action and snack
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """One participant's session of one protocol. ``headers`` has one entry per run."""
+
+    participant: str
+    session: str
+    protocol: str
+    blocks: tuple[Block, ...]
+    headers: tuple[Header, ...] = ()
+    unfinished: tuple[int, ...] = ()
+
+    @property
+    def key(self) -> dict[str, str]:
+        """The columns that name this recording in a table."""
+        return {name: getattr(self, name) for name in KEY}
+
+    @property
+    def label(self) -> str:
+        """How a message names this recording."""
+        return " ".join(filter(None, self.key.values()))
+
+
+def runs(logs: pd.DataFrame) -> Iterator[tuple[Header, dict[str, np.ndarray]]]:
+    """Each run's header and columns, as plain arrays in order of time."""
+    columns = {name: _lookup(logs[name]) for name in logs.columns if name not in KEY}
+    time = logs["time"].to_numpy()
+    for key, rows in logs.groupby([*KEY, "run"], observed=True).indices.items():
+        order = np.asarray(rows)[np.argsort(time[rows], kind="stable")]
+        run = {
+            name: values[order] if words is None else words[values[order]]
+            for name, (values, words) in columns.items()
+        }
+        start = run["detail"][run["event"] == "run_start"]
+        if not len(start):
+            raise InputError(f"{key}: the run_start row is missing; select whole runs of the logs.")
+        yield parse_header(start[0]), run
+
+
+def recordings(logs: pd.DataFrame) -> list[Recording]:
+    """Split the table from ``read_logs`` into the recordings of human participants."""
+    headers, blocks, begun = defaultdict(list), defaultdict(list), defaultdict(set)
+    for header, run in runs(logs):
+        if header.species != "human":
+            continue
+        key = (header.participant, header.session, header.protocol)
+        headers[key].append(header)
+        for number, block in _blocks(header, run):
+            begun[key].add(number)
+            if block:
+                blocks[key].append(block)
+    return [
+        Recording(
+            *key,
+            blocks=tuple(sorted(blocks[key], key=lambda block: block.number)),
+            headers=tuple(sorted(headers[key], key=lambda header: header.run)),
+            unfinished=tuple(sorted(begun[key] - {block.number for block in blocks[key]})),
+        )
+        for key in sorted(headers)
+    ]
+
+
+def _lookup(column: pd.Series) -> tuple[np.ndarray, np.ndarray | None]:
+    """A column's numbers, or its codes and the words that they stand for."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(), None
+    words = pd.Categorical(column)
+    return words.codes, np.append(words.categories.to_numpy(object), "")
+
+
+def _blocks(header: Header, run: dict[str, np.ndarray]) -> Iterator[tuple[int, Block | None]]:
+    """Each block that began, or ``None`` where it did not finish."""
+    for number in np.unique(run["block"][run["event"] == "block_start"]).tolist():
+        rows = np.flatnonzero(run["block"] == number)
+        columns = {name: values[rows] for name, values in run.items()}
+        finished = {"block_end", "tail_end"} <= set(columns["event"])
+        yield number, _block(header, number, columns) if finished else None
+
+
+def _block(header: Header, number: int, rows: dict[str, np.ndarray]) -> Block:
+    where = f"participant {header.participant}, {header.protocol}, block {number}"
+    event = rows["event"]
+    first = np.argmax(event == "block_start")
+    try:
+        conditions = Conditions(**json.loads(rows["detail"][first]))
+    except TypeError:
+        raise InputError(f"{where}: the block_start row's conditions are damaged.") from None
+    start = float(rows["time"][first])
+    times = np.rint(rows["time"] * MICROSECONDS).astype(np.int64) - microseconds(start)
+
+    presses = (event == "press") & (times >= 0) & (times < microseconds(conditions.duration))
+    outcomes, ratings = event == "outcome", event == "rating"
+    snacks = list(dict.fromkeys([*conditions.earns.values(), conditions.free_snack]))
+    actions = _positions(
+        rows["action"][presses], list(conditions.earns), f"{where}: a press's action"
+    )
+    distinct = np.unique(times[presses] * 2 + actions)
+    rated = zip(rows["action"][ratings], rows["outcome"][ratings], strict=True)
+    return Block(
+        number=number,
+        conditions=conditions,
+        press_times=distinct // 2,
+        press_actions=distinct % 2,
+        outcome_times=times[outcomes],
+        outcome_snacks=_positions(rows["outcome"][outcomes], snacks, f"{where}: an outcome"),
+        outcome_free=rows["source"][outcomes] == "free",
+        run=header.run,
+        start=start,
+        ratings=dict(zip(rated, rows["value"][ratings].tolist(), strict=True)),
+    )
+
+
+def _positions(words: np.ndarray, allowed: list[str], what: str) -> np.ndarray:
+    for word in set(words).difference(allowed):
+        raise InputError(f"{what} is {word or 'empty'}; it must be {' or '.join(allowed)}.")
+    return (words != allowed[0]).astype(np.int64)

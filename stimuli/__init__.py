@@ -1,0 +1,1 @@
+"""Pictures of the vending machine and its snacks."""

@@ -1,0 +1,1 @@
+"""The experiment: its schedule, its log and its window."""

@@ -1,0 +1,21 @@
+"""The one error that is the user's to fix, and how commands show it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """Bad input. The message names the file, the row and the cause."""
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """End a command with a message, not a traceback, on bad input or a failing disk."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        sys.exit(130)

@@ -1,0 +1,177 @@
+"""The log's format, and writing it so that a crash loses nothing."""
+
+import csv
+import io
+import json
+import os
+import platform
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .errors import InputError
+
+FORMAT_VERSION = 1
+MICROSECONDS = 1_000_000
+SEALED_EVENTS = ("press", "outcome", "visit")
+SAFE_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
+
+
+class Event(NamedTuple):
+    """One row of a log. Times are seconds on the run's clock; docs/log-format.md has the rest."""
+
+    block: int | None
+    time: float
+    event: str
+    action: str = ""
+    outcome: str = ""
+    source: str = ""
+    value: float | None = None
+    scheduled: float | None = None
+    note: str = ""
+    detail: Mapping[str, Any] | None = None
+
+
+COLUMNS = ("format_version", "participant", "session", "protocol", "run", *Event._fields)
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a log says of itself, in its ``run_start`` row.
+
+    ``run`` counts the starts of one protocol in one session: a resumed run is run 2.
+    ``origin`` is ``task``, ``simulation`` or ``import``. ``blocks`` is the number planned.
+    ``about`` holds the rest, such as the rig or a simulated participant's parameters.
+    """
+
+    participant: str
+    protocol: str
+    session: str = ""
+    run: int = 1
+    origin: str = "task"
+    species: str = "human"
+    blocks: int = 0
+    seed: int | None = None
+    started: str = ""
+    pilot: bool = False
+    practice: bool = False
+    about: Mapping[str, Any] = field(default_factory=dict)
+
+    def path(self, data: Path) -> Path:
+        """Where this log lives in the folder ``data``."""
+        subject = f"sub-{check_name('participant', self.participant)}"
+        session = f"_ses-{check_name('session', self.session)}" if self.session else ""
+        protocol = check_name("protocol", self.protocol)
+        return data / subject / f"{subject}{session}_{protocol}_run-{self.run}.csv"
+
+
+def check_name(what: str, name: str) -> str:
+    """Refuse a name that is unsafe in a file name or a spreadsheet cell."""
+    if not re.fullmatch(SAFE_NAME, name):
+        raise InputError(
+            f"{what} is {name!r}; it must be 1 to 40 letters (A to Z), digits, - or _, "
+            "and start with a letter or digit."
+        )
+    return name
+
+
+def microseconds(seconds: float) -> int:
+    """A time as the log holds it."""
+    return round(seconds * MICROSECONDS)
+
+
+def seal(times: Sequence[int] | np.ndarray) -> dict[str, int]:
+    """A count and checksum of times in microseconds, which shows if a spreadsheet rounded them."""
+    prime = 1_000_000_007
+    squares = (np.asarray(times, dtype=np.int64) % prime) ** 2 % prime
+    return {"rows": len(times), "checksum": int(squares.sum() % prime)}
+
+
+class LogWriter:
+    """A new log. Each ``write`` reaches the operating system before it returns."""
+
+    def __init__(self, data: Path, header: Header) -> None:
+        self.header = header
+        self.path = header.path(data)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            self._file = self.path.open("xb", buffering=0)
+        except FileExistsError:
+            raise InputError(f"{self.path} exists, and a log is never overwritten.") from None
+        self._unwritten = bytearray(",".join(COLUMNS).encode() + b"\n")
+        self._sealed: dict[int | None, list[int]] = {}
+        self.write(
+            [Event(None, 0.0, "run_start", detail=asdict(header) | {"software": _software()})]
+        )
+
+    def write(self, events: Iterable[Event]) -> None:
+        """Append rows. Those that a full disk refuses are kept, and the next call tries again."""
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(map(self._row, events))
+        self._unwritten += text.getvalue().encode()
+        while self._unwritten:
+            del self._unwritten[: self._file.write(self._unwritten)]
+
+    def sync(self) -> None:
+        """Force the rows onto the disk, against a power cut. Too slow for the frame loop."""
+        os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        """Close the file."""
+        self._file.close()
+
+    def _row(self, event: Event) -> tuple[object, ...]:
+        detail = event.detail
+        if event.event in SEALED_EVENTS:
+            self._sealed.setdefault(event.block, []).append(microseconds(event.time))
+        elif event.event == "tail_end":
+            detail = seal(self._sealed.pop(event.block, []))
+        header = self.header
+        return (
+            FORMAT_VERSION,
+            header.participant,
+            header.session,
+            header.protocol,
+            header.run,
+            event.block,
+            _seconds(event.time),
+            event.event,
+            event.action,
+            event.outcome,
+            event.source,
+            event.value,
+            "" if event.scheduled is None else _seconds(event.scheduled),
+            event.note,
+            json.dumps(detail) if detail else "",
+        )
+
+
+def write_log(data: Path, header: Header, events: Sequence[Event]) -> Path:
+    """Write a whole run at once, and end it with ``run_end``."""
+    log = LogWriter(data, header)
+    try:
+        end = max((event.time for event in events), default=0.0)
+        log.write([*events, Event(None, end, "run_end", note="finished")])
+    finally:
+        log.close()
+    return log.path
+
+
+def _seconds(time: float) -> str:
+    return f"{microseconds(time) / MICROSECONDS:.6f}"
+
+
+@cache
+def _software() -> dict[str, str]:
+    return {
+        "vending-task": version("vending-task"),
+        "numpy": np.__version__,
+        "python": platform.python_version(),
+        "system": platform.platform(),
+    }

@@ -1,0 +1,132 @@
+"""A protocol is a design: its settings, its table of blocks, and their counterbalancing."""
+
+from dataclasses import dataclass
+from itertools import permutations, product
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from .. import conditions
+from .errors import InputError
+from .log import check_name, microseconds
+from .schedule import ACTIONS, Conditions
+from .settings import Lowered, Number, Probability, Settings, read_rows, read_settings
+
+BUILT_IN = Path(conditions.__file__).parent
+MAX_BLOCKS = 200
+MAX_BLOCK_SECONDS = 7200
+MAX_ORDERED_LEVELS = 4
+
+Snack = Annotated[str, Lowered, Field(pattern=r"^[a-z][a-z0-9_-]{0,39}$")]
+
+
+class BlockRow(Settings):
+    """A row of the block table.
+
+    ``free_snack`` is ``a`` or ``b``. With two actions, ``a`` is the snack of the action that is
+    degraded first. With one, ``a`` is that action's own snack and ``b`` is the different one.
+    """
+
+    duration: Annotated[Number, Field(gt=0, le=MAX_BLOCK_SECONDS)]
+    p_earn: Probability
+    p_free: Probability
+    free_snack: Annotated[Literal["a", "b"], Lowered]
+    signalled: bool = False
+
+
+class ProtocolSettings(Settings):
+    """A protocol's YAML file."""
+
+    blocks: str
+    actions: Annotated[Literal[1, 2], BeforeValidator(int)] = 2
+    bin: Annotated[Number, Field(ge=0.1, le=60)] = 1.0
+    snacks: Annotated[tuple[Snack, ...], Field(min_length=2)] = ("sweets", "crackers", "cookies")
+    counterbalance_p_free: bool = False
+    practice: bool = False
+    rating_min: int = 1
+    rating_max: int = 7
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """A checked design. Its name is its file's."""
+
+    name: str
+    path: Path
+    settings: ProtocolSettings
+    blocks: tuple[BlockRow, ...]
+
+    @property
+    def orders(self) -> list[dict[float, float]]:
+        """Each order of the ``p_free`` levels, as the level that replaces the table's."""
+        levels = sorted({block.p_free for block in self.blocks})
+        orders = permutations(levels) if self.settings.counterbalance_p_free else [tuple(levels)]
+        return [dict(zip(levels, order, strict=True)) for order in orders]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One participant's place in the counterbalancing."""
+
+    swapped: bool = False  # the second of the two snacks is the left action's
+    first_degraded: str = "left"
+    order: int = 1
+
+
+def find_file(kind: str, name: str | Path) -> Path:
+    """The YAML file of a ``protocol`` or ``rig``, given its path or its built-in name."""
+    folder = BUILT_IN / f"{kind}s"
+    for path in (Path(name), folder / f"{name}.yaml"):
+        if path.is_file():
+            return path
+    names = ", ".join(sorted(path.stem for path in folder.glob("*.yaml")))
+    raise InputError(f"{kind} is {name}; it must be a file, or one of {names}.")
+
+
+def load_protocol(name: str | Path) -> Protocol:
+    """Read and check a protocol, given its path or its built-in name."""
+    path = find_file("protocol", name)
+    settings = read_settings(path, ProtocolSettings)
+    table = path.parent / settings.blocks
+    if not table.is_file():
+        raise InputError(f"{path}: blocks is {settings.blocks}, but {table} does not exist.")
+    blocks = read_rows(table, BlockRow)
+    if not 0 < len(blocks) <= MAX_BLOCKS:
+        raise InputError(f"{table}: {len(blocks)} blocks; there must be 1 to {MAX_BLOCKS}.")
+    for number, block in enumerate(blocks, 1):
+        if microseconds(block.duration) % microseconds(settings.bin):
+            raise InputError(
+                f"{table}, block {number}: duration is {block.duration:g}; "
+                f"it must be a whole number of {settings.bin:g} s bins."
+            )
+    if settings.counterbalance_p_free and len({b.p_free for b in blocks}) > MAX_ORDERED_LEVELS:
+        raise InputError(f"{table}: at most {MAX_ORDERED_LEVELS} p_free levels can be reordered.")
+    return Protocol(check_name(f"{path}: the file's name", path.stem), path, settings, blocks)
+
+
+def cells(protocol: Protocol) -> list[Cell]:
+    """Every cell of the design."""
+    degraded = ACTIONS[: protocol.settings.actions]
+    orders = range(1, len(protocol.orders) + 1)
+    return [Cell(s, d, o) for o, d, s in product(orders, degraded, (False, True))]
+
+
+def plan_blocks(protocol: Protocol, cell: Cell, snacks: tuple[str, str]) -> list[Conditions]:
+    """The conditions that a participant in ``cell`` meets, block by block."""
+    sides = snacks[::-1] if cell.swapped else snacks
+    earns = dict(zip(ACTIONS[: protocol.settings.actions], sides, strict=False))
+    a, b = sides[::-1] if cell.first_degraded == "right" and len(earns) == 2 else sides
+    p_free = protocol.orders[cell.order - 1]
+    return [
+        Conditions(
+            duration=row.duration,
+            bin=protocol.settings.bin,
+            earns=earns,
+            p_earn=row.p_earn,
+            p_free=p_free[row.p_free],
+            free_snack=a if row.free_snack == "a" else b,
+            signalled=row.signalled,
+        )
+        for row in protocol.blocks
+    ]
