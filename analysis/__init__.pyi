@@ -1,3 +1,15 @@
+from .beliefs import trace as trace
+from .comparison import compare as compare
+from .comparison import comparisons as comparisons
+from .fitting import fit as fit
+from .fitting import fit_group as fit_group
+from .fitting import fit_recordings as fit_recordings
+from .fitting import left_out as left_out
+from .fitting import negative_log_likelihood as negative_log_likelihood
+from .jobs import Workers as Workers
 from .logs import read_logs as read_logs
+from .models.rule import Parameter as Parameter
+from .models.rule import Rule as Rule
 from .morris import import_morris as import_morris
 from .recordings import recordings as recordings
+from .simulation import simulate as simulate

@@ -5,9 +5,13 @@ import logging
 from collections.abc import Sequence
 
 from ..task.errors import plain_errors
-from .commands import importing
+from .commands import fit, importing, simulate
 
-COMMANDS = (importing,)
+COMMANDS = (
+    importing,
+    simulate,
+    fit,
+)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

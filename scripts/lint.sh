@@ -11,6 +11,7 @@ links=$(mktemp -d)
 trap 'rm -r "$links"' EXIT
 mkdir "$links/vending"
 ln -s "$root"/{analysis,conditions,stimuli,task} "$links/vending"
+ln -s "$root/run_experiment.py" "$links"
 cd "$links"
 MYPYPATH=. "$root/.venv/bin/mypy" --config-file "$root/pyproject.toml" --cache-dir "$root/.mypy_cache" \
-    -p vending.task -p vending.analysis "$root/run_experiment.py"
+    -p vending.task -p vending.analysis -m run_experiment

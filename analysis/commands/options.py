@@ -33,6 +33,17 @@ def add_models(parser: argparse.ArgumentParser, default: str = "all") -> None:
     )
 
 
+def add_design(parser: argparse.ArgumentParser) -> None:
+    """Add ``--protocol`` and ``--pressing``, for commands that simulate."""
+    parser.add_argument("--protocol", default="exp1", help="a name or a path (default: exp1)")
+    parser.add_argument(
+        "--pressing",
+        choices=["steady", "bursts"],
+        default="steady",
+        help="at most once a bin, or in runs as real participants do (default: steady)",
+    )
+
+
 def add_jobs(parser: argparse.ArgumentParser) -> None:
     """Add ``--jobs``, a number or ``None``."""
     parser.add_argument("--jobs", type=count, help="cores to use (default: all)")

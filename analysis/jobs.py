@@ -1,0 +1,99 @@
+"""Run many independent tasks, with progress, on this machine's cores or on a Dask cluster."""
+
+import pickle
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar
+
+import cloudpickle
+from joblib import Parallel, delayed, parallel_config
+from tqdm import tqdm
+
+from ..task.errors import InputError
+from .models.compiling import MODELS, digest
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where tasks run. Their results never depend on it.
+
+    Attributes
+    ----------
+    jobs
+        How many cores to use; all by default. They run threads, as compiled code frees the GIL.
+    cluster
+        The address of a Dask scheduler to use instead.
+    keep
+        A folder that keeps each finished task, so that an interrupted job goes on where it stopped.
+    """
+
+    jobs: int | None = None
+    cluster: str | None = None
+    keep: Path | None = None
+
+    def map(self, function: Callable[[T], R], tasks: Iterable[T], label: str) -> list[R]:
+        """``function`` of each task, in order. ``label`` names the progress bar."""
+        tasks = list(tasks)
+        files = _files(self.keep, function, tasks) if self.keep else {}
+        done = {i: pickle.loads(file.read_bytes()) for i, file in files.items() if file.exists()}
+        calls = [delayed(_numbered)(function, i, t) for i, t in enumerate(tasks) if i not in done]
+        delay = 0 if sys.stderr.isatty() else 3  # keeps short jobs' bars out of saved output
+        with (
+            self._backend(),
+            tqdm(desc=label, total=len(tasks), initial=len(done), leave=False, delay=delay) as bar,
+        ):
+            for index, result in Parallel(return_as="generator_unordered")(calls):
+                done[index] = result
+                if files:
+                    part = files[index].with_suffix(".part")
+                    part.write_bytes(cloudpickle.dumps(result))
+                    part.replace(files[index])
+                bar.update()
+        return [done[index] for index in range(len(tasks))]
+
+    @contextmanager
+    def _backend(self) -> Iterator[None]:
+        if self.jobs is not None and self.jobs < 1:
+            raise InputError(f"jobs is {self.jobs}; it must be at least 1.")
+        if not self.cluster:
+            with parallel_config("threading", n_jobs=self.jobs or -1):
+                yield
+            return
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError(
+                'a cluster needs Dask: pip install ".[dask]" in the checkout.'
+            ) from None
+        with Client(self.cluster, timeout=10), parallel_config("dask", n_jobs=-1):
+            yield
+
+
+@contextmanager
+def resumable(out: Path, jobs: int | None, cluster: str | None = None) -> Iterator[Workers]:
+    """Workers that keep finished tasks under ``out`` until the whole job has succeeded."""
+    keep = out / ".finished-tasks"
+    yield Workers(jobs, cluster, keep)
+    if keep.is_dir():
+        for file in keep.iterdir():
+            file.unlink()
+        keep.rmdir()
+
+
+def _numbered(function: Callable[[T], R], index: int, task: T) -> tuple[int, R]:
+    return index, function(task)
+
+
+def _files(keep: Path, function: Callable, tasks: list[Any]) -> dict[int, Path]:
+    """A file for each task, named by the task and by the code, so that no stale result is used."""
+    keep.mkdir(parents=True, exist_ok=True)
+    shared = sha256(cloudpickle.dumps((MODELS, digest(Path(__file__).parent), function))).digest()
+    names = (sha256(shared + cloudpickle.dumps(task)).hexdigest() for task in tasks)
+    return {index: keep / f"{name}.pickle" for index, name in enumerate(names)}

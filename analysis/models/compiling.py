@@ -1,0 +1,42 @@
+"""Compile with numba, and cache the result safely."""
+
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+from ...task import schedule
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def digest(*sources: str | Path) -> str:
+    """A fingerprint of Python files, and of the Python files in folders."""
+    paths = [Path(source) for source in sources]
+    files = [file for path in paths for file in (path.glob("*.py") if path.is_dir() else [path])]
+    return sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()[:12]
+
+
+MODELS = digest(Path(__file__).parent, schedule.__file__)
+
+
+def compiler(fingerprint: str = "", **options: Any) -> Callable[[F], F]:
+    """A decorator that compiles a function, to run without the GIL, and caches it on disk.
+
+    numba's cache watches only the function's own file, and would return old answers after an
+    edit to a function that it calls. So the cache's name holds a fingerprint of this package and
+    the schedule. Pass the ``digest`` of any other file that the function calls into.
+    """
+
+    def decorate(function: F) -> F:
+        function.__qualname__ += f"_{MODELS}{fingerprint}"
+        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+
+    return decorate
+
+
+compiled = compiler()
+# For inner loops that make no array: reference counting would cost more than their work.
+compiled_leaf = compiler(_nrt=False)
