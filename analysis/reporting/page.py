@@ -141,7 +141,7 @@ def _file_names(sections: Sequence[Section]) -> dict[int, str]:
     files, taken = {}, set()
     for part in _walk(sections):
         if isinstance(part, Table | Plot) and part.name:
-            stem = re.sub(r"[^A-Za-z0-9_+-]+", "-", part.name)[:150]
+            stem = re.sub(r"[^A-Za-z0-9_+-]+", "-", part.name).strip("-+")[:150] or "unnamed"
             pattern = "{}.csv" if isinstance(part, Table) else "figures/{}.svg"
             path, copy = pattern.format(stem), 1
             while path.lower() in taken:

@@ -1,0 +1,58 @@
+import pandas as pd
+import pytest
+
+from vending.analysis.participants import included, read_participants
+from vending.task.errors import InputError
+
+KNOWN = ["007", "008", "P1"]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        path = tmp_path / "participants.csv"
+        path.write_text(text, encoding="utf-8")
+        return read_participants(path, KNOWN)
+
+    return read
+
+
+def test_a_table_from_a_spreadsheet(read):
+    table = read(
+        "\ufeffOur study\n Participant ;GROUP;Exclude;Reason\n"
+        "007;Control;;\n\nsub-008;control ;TRUE;moved, twice\np1;Patient;no;\n"
+    )
+    assert table.values.tolist() == [
+        ["007", "Control", False, ""],
+        ["008", "Control", True, "moved, twice"],
+        ["P1", "Patient", False, ""],
+    ]
+    assert list(included(pd.DataFrame({"participant": KNOWN}), table).participant) == ["007", "P1"]
+
+
+def test_no_table_includes_everyone():
+    table = read_participants(None, KNOWN)
+    assert list(table.participant) == KNOWN and not table.exclude.any()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("participant,group\n7,a\n", "row 2: participant is 7, but the logs have 007"),
+        ("participant,group\n8.0,a\n", "the logs have 008"),
+        ("participant,group\n007,a\nsub-007,b\n", "row 3: participant 007 is listed twice"),
+        ("participant,exclude\n009,yes\n", "009 is excluded, but has no log"),
+        ("participant,exclude\n007,maybe\n", "exclude is maybe"),
+        ("participant,excluded\n007,yes\n", "is it exclude"),
+        ("participant,group\n,a\n", "participant is empty"),
+        ("id,group\n007,a\n", "participant"),
+    ],
+)
+def test_refusals(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_what_is_not_shared_is_named(read):
+    notes = " ".join(read("participant,group,age\n007,a,30\n099,b,31\n").attrs["notes"])
+    assert "099 has no log" in notes and "no group for 008, P1" in notes and "age" in notes
