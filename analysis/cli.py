@@ -5,12 +5,13 @@ import logging
 from collections.abc import Sequence
 
 from ..task.errors import plain_errors
-from .commands import fit, importing, simulate
+from .commands import fit, importing, rats, simulate
 
 COMMANDS = (
     importing,
     simulate,
     fit,
+    rats,
 )
 
 

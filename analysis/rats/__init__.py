@@ -1,1 +1,5 @@
-"""SARSA models of contingency degradation in rats."""
+"""The rat models of Dutech, Coutureau and Marchand (2010). ``__init__.pyi`` lists the names."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

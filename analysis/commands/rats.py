@@ -1,0 +1,116 @@
+"""``vending-analysis rats``."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from ...task.errors import InputError
+from .options import Subcommands, add_command, add_jobs, add_seed, count, whole
+
+
+def register(subcommands: Subcommands) -> None:
+    """Add the subcommand."""
+    parser = add_command(subcommands, "rats", run)
+    job = parser.add_mutually_exclusive_group(required=True)
+    job.add_argument("data", type=Path, nargs="?", metavar="DIR", help="rats' logs to fit")
+    job.add_argument("--simulate", metavar="MODEL", help="write the logs of simulated rats")
+    job.add_argument(
+        "--closed-loop", action="store_true", help="report which learners press less in the tests"
+    )
+    parser.add_argument(
+        "--models",
+        type=lambda text: text.replace(",", " ").split(),
+        help="sequence-N or factorized, each with or without +bias, with commas between them",
+    )
+    add_jobs(parser)
+
+    fitting = parser.add_argument_group("fitting")
+    fitting.add_argument("--participants", type=Path, metavar="TABLE", help="groups and exclusions")
+    fitting.add_argument("--test-days", type=whole, metavar="N", help="last days that are tests")
+    fitting.add_argument("--full", action="store_true", help="both methods, per animal and group")
+    for name, meaning in (
+        ("wait", "with no action that make a wait (default: 2.5)"),
+        ("forget", "with no event that wipe the memory (default: 5)"),
+        ("step", "between the factorized model's choices (default: 0.1)"),
+    ):
+        fitting.add_argument(f"--{name}", type=float, metavar="S", help=f"seconds {meaning}")
+
+    simulating = parser.add_argument_group("simulating")
+    simulating.add_argument("--rats", type=count, help="default: 28; in the closed loop, 100")
+    simulating.add_argument(
+        "--set", type=_setting, action="append", metavar="NAME=VALUE", help="a parameter's value"
+    )
+    simulating.add_argument("--omission", type=float, metavar="S", help="its window (default: 20)")
+    add_seed(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Fit the SARSA models to rats' logs and report, or let the models choose their own actions."""
+    job, used = (
+        (_simulate, "rats set omission")
+        if arguments.simulate
+        else (_close_loop, "models rats omission")
+        if arguments.closed_loop
+        else (_report, "models participants test_days full wait forget step")
+    )
+    for name in _given(
+        arguments, "models participants test_days wait forget step rats set omission"
+    ):
+        if name not in used.split():
+            raise InputError(f"--{name.replace('_', '-')} has no effect on this job; leave it out.")
+    job(arguments)
+
+
+def _report(arguments: argparse.Namespace) -> None:
+    from ..logs import read_logs
+    from ..rats import Timing, read_rats, report_rats
+    from ..rats.models import DEFAULT_MODELS
+
+    timing = Timing(**_given(arguments, "wait forget step"))
+    rats = read_rats(read_logs(arguments.data), **_given(arguments, "participants test_days"))
+    comparison = report_rats(
+        rats,
+        arguments.out,
+        arguments.models or DEFAULT_MODELS,
+        full=arguments.full,
+        timing=timing,
+        jobs=arguments.jobs,
+        inputs=[arguments.participants],
+    )
+    for choices, rows in comparison.groupby("choices", sort=False):
+        shown = rows[["model", "n_choices", "nll", "bic", "log_bayes_factor", "n_for", "n_against"]]
+        print(f"Choices: {choices}\n{shown.round(1).to_string(index=False)}\n")
+    print(f"Wrote {arguments.out / 'report.html'}")
+
+
+def _simulate(arguments: argparse.Namespace) -> None:
+    from ..rats import simulate_rats
+
+    options = _given(arguments, "rats seed omission") | {"parameters": dict(arguments.set or ())}
+    logs = simulate_rats(arguments.out, arguments.simulate, **options)
+    print(f"Wrote {len(logs)} logs to {arguments.out}")
+
+
+def _close_loop(arguments: argparse.Namespace) -> None:
+    from ..rats import close_the_loop, report_loop
+
+    loop = close_the_loop(**_given(arguments, "models rats seed omission jobs"))
+    table = report_loop(loop, arguments.out)
+    shown = table[["learner", "test", "control_presses", "presses", "rewards", "change", "verdict"]]
+    print(shown.round(1).to_string(index=False, na_rep="-"))
+    print(
+        f"Rates are per minute, and change is in percent. See {arguments.out / 'closed_loop.html'}"
+    )
+
+
+def _given(arguments: argparse.Namespace, names: str) -> dict[str, Any]:
+    values = {name: getattr(arguments, name) for name in names.split()}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _setting(text: str) -> tuple[str, float]:
+    name, _, value = text.partition("=")
+    try:
+        return name.strip(), float(value)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text} must be like alpha=0.1") from None

@@ -1,0 +1,153 @@
+"""What each animal did, day by day, and the logs that hold it."""
+
+import logging
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ...task.errors import InputError
+from ...task.log import MICROSECONDS, Event, Header, microseconds, write_log
+from ..participants import MAX_GROUPS, read_participants
+from ..recordings import runs
+
+PROTOCOL = "operant"
+EVENTS = ("press", "visit", "outcome")
+PRESSED, VISITED, REWARDED = range(3)  # also their order at one timestamp
+MAX_SECONDS = 24 * 3600
+MAX_EVENTS = 1_000_000
+UNGROUPED = "ungrouped"
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Day:
+    """One session. Times are sorted whole microseconds from its start."""
+
+    session: str
+    duration: int
+    times: np.ndarray
+    kinds: np.ndarray  # PRESSED, VISITED or REWARDED
+    busy: int = 0  # how long a simulated animal makes no choice after an action
+
+    def of(self, kind: int) -> np.ndarray:
+        """The times of one kind of event."""
+        return self.times[self.kinds == kind]
+
+
+@dataclass(frozen=True, eq=False)
+class Rat:
+    """One animal's days in order. The last ``test_days`` of them follow its training."""
+
+    name: str
+    group: str
+    days: tuple[Day, ...]
+    test_days: int = 0
+
+    @property
+    def last_training_day(self) -> int:
+        """That day's position in ``days``."""
+        return len(self.days) - self.test_days - 1
+
+
+class Colony(list[Rat]):
+    """Animals, with ``notes`` on the files, sessions and animals that were left out."""
+
+    notes: tuple[str, ...] = ()
+
+
+def write_day(folder: Path, header: Header, day: Day) -> Path:
+    """Write a day as a log of one block."""
+    end = day.duration / MICROSECONDS
+    events = [
+        Event(1, time / MICROSECONDS, EVENTS[kind], outcome="food" if kind == REWARDED else "")
+        for time, kind in zip(day.times.tolist(), day.kinds.tolist(), strict=True)
+    ]
+    start = Event(1, 0.0, "block_start", detail={"duration": end})
+    return write_log(
+        folder, header, [start, *events, Event(1, end, "block_end"), Event(1, end, "tail_end")]
+    )
+
+
+def read_rats(
+    logs: pd.DataFrame, *, participants: str | Path | None = None, test_days: int | None = None
+) -> Colony:
+    """Split the table from ``read_logs`` into animals.
+
+    Parameters
+    ----------
+    participants
+        A table of groups and exclusions. Without one, groups are those in the raw files.
+    test_days
+        How many of each animal's last days are tests. By default only simulated tests are.
+    """
+    found, notes = defaultdict(list), []
+    for header, run in runs(logs):
+        if header.species != "rat":
+            continue
+        if {"block_start", "block_end", "tail_end"} <= set(run["event"]):
+            found[header.participant].append((header, _day(header, run)))
+        else:
+            notes.append(f"{header.participant}'s {header.session} is left out: it is unfinished.")
+    if not found:
+        raise InputError(
+            "no finished log of a rat. Make logs with vending-analysis import --codes."
+        )
+    listed, rats = read_participants(participants, found), Colony()
+    table = listed.set_index("participant")
+    for name in sorted(found, key=natural_order):
+        if table["exclude"][name]:
+            notes.append(f"{name} is excluded: {table['reason'][name] or 'no reason given'}.")
+            continue
+        ordered = sorted(found[name], key=lambda pair: natural_order(pair[1].session))
+        headers, days = zip(*ordered, strict=True)
+        tests = sum(bool(h.about.get("test")) for h in headers) if test_days is None else test_days
+        if not 0 <= tests < len(days):
+            raise InputError(
+                f"{name} has {len(days)} days, so {tests} tests leave no training day."
+            )
+        group = table["group"][name] if table["group"].any() else _own_group(headers, notes)
+        rats.append(Rat(name, group or UNGROUPED, days, tests))
+    if not rats:
+        raise InputError(f"{participants}: every animal is excluded.")
+    if (groups := len({rat.group for rat in rats})) > MAX_GROUPS:
+        raise InputError(
+            f"the files name {groups} groups; the limit is {MAX_GROUPS}. "
+            "Give the groups in a participants table."
+        )
+    for note in notes:
+        logger.warning(note)
+    rats.notes = (*logs.attrs.get("notes", ()), *listed.attrs["notes"], *notes)
+    return rats
+
+
+def natural_order(text: str) -> list[str | int]:
+    """A key that sorts ``day-2`` before ``day-10``."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", text))]
+
+
+def _own_group(headers: tuple[Header, ...], notes: list[str]) -> str:
+    groups = sorted({str(header.about.get("group", "")) for header in headers} - {"", "0"})
+    if len(groups) > 1:
+        notes.append(
+            f"{headers[0].participant} has no group, since its files give several: "
+            f"{', '.join(groups)}. Give the groups in a participants table."
+        )
+    return groups[0] if len(groups) == 1 else ""
+
+
+def _day(header: Header, run: dict[str, np.ndarray]) -> Day:
+    event, where = run["event"], f"{header.participant}, session {header.session}"
+    times = np.rint(run["time"] * MICROSECONDS).astype(np.int64)
+    times -= times[event == "block_start"][0]
+    duration = int(times[event == "block_end"][-1])
+    if not 0 <= duration <= microseconds(MAX_SECONDS):
+        raise InputError(f"{where}: a day must last from 0 to {MAX_SECONDS / 3600:g} hours.")
+    kinds = np.select([event == name for name in EVENTS], list(range(len(EVENTS))), -1)
+    kept = np.flatnonzero((kinds >= 0) & (times >= 0) & (times <= duration))
+    kept = kept[np.lexsort((kinds[kept], times[kept]))]
+    busy = microseconds(header.about.get("action_seconds", 0))
+    return Day(header.session, duration, times[kept], kinds[kept], busy)

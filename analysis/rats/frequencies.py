@@ -1,0 +1,75 @@
+"""The paper's analyses: how often an action comes, given a trace or the last events."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from . import factorized, sequence
+from .days import Day
+from .models import Parameters, Timing
+from .steps import EAT, EVENTS, PRESS, VISIT, WAIT, Steps
+
+ACTIONS = ("press", "visit")  # a visit here is any entry to the magazine, with or without food
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """How one day's actions, real or predicted, become frequencies in each context."""
+
+    contexts: list[str]
+    weights: np.ndarray  # contexts × steps
+    exposure: np.ndarray  # a trace's integral, or the passages that end with no action
+    per_passage: bool
+    acts: np.ndarray  # what the animal did, as 2 × steps
+
+    def frequencies(self, acts: np.ndarray) -> np.ndarray:
+        """Contexts × 2, and NaN for a context that never came."""
+        counts = self.weights @ acts.T
+        exposure = self.exposure + self.per_passage * counts.sum(axis=1)
+        met = (self.weights.max(axis=1, initial=0) > 1e-9) & (exposure > 0)
+        return counts / np.where(met, exposure, np.nan)[:, None]
+
+    def sample(self, rows: np.ndarray, weight: np.ndarray) -> "Tally":
+        """The tally of some steps, each standing for ``weight`` of them."""
+        return replace(self, weights=self.weights[:, rows] * weight, acts=self.acts[:, rows])
+
+    @property
+    def observed(self) -> np.ndarray:
+        """The animal's own frequencies."""
+        return self.frequencies(self.acts)
+
+
+def tally(day: Day, timing: Timing, memory: int) -> Tally:
+    """The tally by sequences of ``memory`` events, or by traces if that is 0."""
+    return _by_sequence(day, timing, memory) if memory else _by_trace(day, timing)
+
+
+def _by_trace(day: Day, timing: Timing) -> Tally:
+    """Actions per second: the trace summed over the action's times, over the trace's integral."""
+    steps = factorized.day_steps(day, timing)
+    traces = factorized.traces(steps, Parameters(), timing.step)
+    integrals = traces @ (steps.cue & factorized.MOVED > 0) * timing.step
+    return Tally(list(EVENTS), traces, integrals, False, acts(steps))
+
+
+def _by_sequence(day: Day, timing: Timing, memory: int) -> Tally:
+    """The share of passages through a state that end in the action, however long they last."""
+    steps = sequence.day_steps(day, timing, memory)
+    states = np.arange(5**memory)
+    weights = 1.0 * (steps.cue == states[:, None])
+    # A wait ends a passage only if an event follows it, and an event need not change the state.
+    events = np.searchsorted(day.times, steps.time)
+    ends = (np.diff(steps.cue, append=-1) != 0) | (np.diff(events, append=-1) != 0)
+    idle = weights @ (ends & (steps.action == WAIT))
+    return Tally([sequence.state_name(s, memory) for s in states], weights, idle, True, acts(steps))
+
+
+def acts(steps: Steps) -> np.ndarray:
+    """1 at each press and at each entry to the magazine, as 2 × steps."""
+    return np.array([steps.action == PRESS, np.isin(steps.action, (VISIT, EAT))], float)
+
+
+def group_mean(tables: list[np.ndarray]) -> np.ndarray:
+    """The mean over animals, in each context over those that met it; 0 where none did."""
+    stack = np.array(tables)
+    return np.nansum(stack, axis=0) / np.maximum(np.isfinite(stack).sum(axis=0), 1)

@@ -1,0 +1,240 @@
+"""Read one raw file, from MED-PC or a plain table, as sessions of timed events."""
+
+import logging
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+
+from ...task.errors import InputError
+from ...task.log import MICROSECONDS
+from ...task.tables import NoHeaderError, Table, column_name, decimal_point, read_table, read_text
+from .codes import KINDS, CodeMap, Stamp, elapsed, plain_code, unpack
+from .days import MAX_EVENTS, MAX_SECONDS
+from .medpc import Printout, is_medpc, parse_medpc
+
+LATE_START = 600  # seconds; with no other evidence, a later first event means a running clock
+COLUMNS = {
+    "event": ("event", "code", "event_code"),
+    "animal": (
+        "animal",
+        "subject",
+        "rat",
+        "participant",
+        "animal_id",
+        "subject_id",
+        "rat_id",
+        "id",
+    ),
+    "day": ("date", "day", "session"),
+    "group": ("group",),
+}
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Session:
+    """One animal's stay in the box. Times are microseconds from its start."""
+
+    path: Path
+    row: int
+    animal: str  # empty when the file does not say
+    day: str = ""  # a table's own label, where it gives no date
+    started: datetime | None = None
+    clock_seconds: float = 0.0  # from the header's start to its end, where it has both
+    group: str = ""
+    program: str = ""
+    events: tuple[tuple[int, int, str], ...] = ()  # time, position in KINDS, code
+    duration: int = 0
+    ignored: tuple[tuple[str, int], ...] = ()  # each code that the map lacks, and its count
+
+    @property
+    def where(self) -> str:
+        """How a message names this session."""
+        return f"{self.path}, row {self.row}"
+
+
+def read_sessions(path: Path, codes: CodeMap) -> list[Session]:
+    """The sessions in a file. Raises ``NoHeaderError`` for a file of some other kind."""
+    if path.suffix.lower() != ".xlsx" and is_medpc(text := read_text(path)):
+        if not (printouts := parse_medpc(path, text)):
+            raise InputError(f"{path}: no row begins with Start Date; use MED-PC's own file.")
+        return [_from_printout(printout, codes) for printout in printouts]
+    return _from_table(read_table(path, [column_name(codes.columns.get("time", "time"))]), codes)
+
+
+def _from_printout(printout: Printout, codes: CodeMap) -> Session:
+    header, where = printout.header, f"{printout.path}, row {printout.row}"
+
+    def moment(edge: str) -> datetime:
+        text = f"{header.get(f'{edge} date', '')} {header.get(f'{edge} time', '')}".strip()
+        order = codes.dates or ("month/day/year" if "/" in text else None)
+        return _dates([text], order, where)[text]
+
+    started, seconds = moment("start"), 0.0
+    if header.get("end date") and header.get("end time"):
+        with suppress(InputError):  # a box that was never closed has no sensible end
+            seconds = max((moment("end") - started) / timedelta(seconds=1), 0.0)
+    animal = header.get("subject", "")
+    if animal in ("", "0"):  # what MED-PC stores when nobody types a name
+        animal = f"box-{header.get('box', '0')}"
+        logger.warning(f"{where}: no subject is named, so the animal is called {animal}.")
+    session = Session(
+        printout.path,
+        printout.row,
+        animal,
+        started=started,
+        clock_seconds=seconds,
+        group=header.get("group", ""),
+        program=header.get("msn", ""),
+    )
+    session = _timed(session, unpack(printout, codes), codes)
+    if codes.packing != "separate":
+        return session
+    unused = [letter for letter in printout.variables if letter.lower() not in codes.meanings]
+    filled = {
+        letter: sum(bool(text.strip("0.,")) for text, _ in printout.variables[letter])
+        for letter in unused
+    }
+    return replace(session, ignored=tuple(item for item in filled.items() if item[1]))
+
+
+def _from_table(table: Table, codes: CodeMap) -> list[Session]:
+    event, animal, day, group = (_column(table, role, codes) for role in COLUMNS)
+    if "format_version" in table.columns or not any(event):
+        raise NoHeaderError(f"{table.path}: not a table of times and events.")
+    dated = {label for label in day if re.match(r"\d+[-/.]\d+[-/.]\d+", label)}
+    dates = _dates(dated, codes.dates, str(table.path))
+    visit = _column(table, "session", codes)  # tells apart two sessions of one date
+    stamps, first = defaultdict(list), dict[tuple[str, str, str], int]()
+    for index, cell in enumerate(table.columns[column_name(codes.columns.get("time", "time"))]):
+        if not re.fullmatch(r"[0-9]{1,18}([.,][0-9]{0,20})?([eE]-[0-9]{1,2})?", cell.strip()):
+            raise table.error(
+                index, f"time is {cell or 'empty'}; it must be a plain number from 0."
+            )
+        key = (animal[index], day[index], visit[index])
+        first.setdefault(key, index)
+        ticks = Decimal(decimal_point(cell.strip()))
+        stamps[key].append(Stamp(ticks, plain_code(event[index]), table.numbers[index]))
+
+    sessions = []
+    for (name, label, extra), index in first.items():
+        session = Session(
+            table.path,
+            table.numbers[index],
+            name,
+            day=(extra if extra != label else "") if label in dates else _joined(label, extra),
+            started=dates.get(label),
+            group=group[index],
+        )
+        sessions.append(_timed(session, elapsed(stamps[name, label, extra], codes), codes))
+    return sessions
+
+
+def _joined(*labels: str) -> str:
+    return "-".join(dict.fromkeys(filter(None, labels)))
+
+
+def _column(table: Table, role: str, codes: CodeMap) -> list[str]:
+    """The trimmed cells of the column that plays a role, or empty cells if there is none."""
+    named = dict[str, str](codes.columns.items()).get(role)  # type: ignore[arg-type]
+    names = [column_name(named)] if named else COLUMNS.get(role, (role,))
+    name = next((name for name in names if name in table.columns), None)
+    if name is None and named:
+        raise InputError(f"{table.path}: the column {named} is missing.")
+    cells = [cell.strip() for cell in table.columns[name]] if name else [""] * len(table.numbers)
+    if any(cells) and not all(cells) and role != "group":
+        raise table.error(cells.index(""), f"{name} is empty; every row needs it.")
+    return cells
+
+
+def _dates(texts: Collection[str], order: str | None, where: str) -> dict[str, datetime]:
+    """Dates, with or without a time of day. Day and month are never guessed."""
+    orders = [order] if order else ["month/day/year", "day/month/year"]
+    readings = [{text: _date(text, order) for text in sorted(texts)} for order in orders]
+    whole = [reading for reading in readings if all(reading.values())]
+    cure = "Set dates: day/month/year, or month/day/year, in the code map."
+    if not whole:
+        text = next(text for text, date in readings[0].items() if not date)
+        raise InputError(f"{where}: {text[:40]!r} is not a date as {orders[0]}. {cure}")
+    for text, date in whole[0].items():
+        if date != whole[-1][text]:
+            raise InputError(f"{where}: the date {text} can be read in two ways. {cure}")
+    return {text: date for text, date in whole[0].items() if date}
+
+
+def _date(text: str, order: str) -> datetime | None:
+    if not (match := re.fullmatch(r"(\d+)[-/.] ?(\d+)[-/.] ?(\d+)[ T]*(.*)", text)):
+        return None
+    names = ("year/month/day" if len(match[1]) == 4 else order).split("/")
+    year = "%Y" if len(match[names.index("year") + 1]) == 4 else "%y"
+    pattern = " ".join({"year": year, "month": "%m", "day": "%d"}[name] for name in names)
+    for clock in ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H.%M.%S"):
+        with suppress(ValueError):
+            return datetime.strptime(" ".join(match.groups()).strip(), pattern + clock)
+    return None
+
+
+def _timed(session: Session, stamps: list[Stamp], codes: CodeMap) -> Session:
+    """Give a session its events, counted from its start."""
+    meanings, tick = codes.meanings, Decimal(str(codes.tick)) * MICROSECONDS
+    ignored = Counter(stamp.code for stamp in stamps if stamp.code not in meanings)
+    known = [stamp for stamp in stamps if stamp.code in meanings]
+    if len(known) > MAX_EVENTS:
+        raise InputError(f"{session.where}: {len(known):,} events; the limit is {MAX_EVENTS:,}.")
+    _check_order(session.path, known)
+    times = sorted((round(stamp.ticks * tick), stamp.code) for stamp in known)
+    session = replace(session, ignored=tuple(sorted(ignored.items())))
+    if not times:
+        return session
+    marked = any(meanings[code] == "start" for _, code in times)
+    start = times[0][0] if marked or _clock_was_running(session, times) else 0
+    events = (
+        (time - start, KINDS.index(meanings[code]), code)
+        for time, code in times
+        if meanings[code] in KINDS
+    )
+    session = replace(session, events=tuple(sorted(events)), duration=times[-1][0] - start)
+    _check_length(session, codes.tick)
+    return session
+
+
+def _clock_was_running(session: Session, times: list[tuple[int, str]]) -> bool:
+    """Whether the clock's zero lies before the session began."""
+    if session.clock_seconds:
+        return times[0][0] > 0 and times[-1][0] / MICROSECONDS > session.clock_seconds + 60
+    return times[0][0] / MICROSECONDS > LATE_START
+
+
+def _check_order(path: Path, stamps: list[Stamp]) -> None:
+    latest: dict[str, Decimal] = {}
+    for ticks, code, row in stamps:
+        if ticks < latest.get(code, 0):
+            raise InputError(
+                f"{path}, row {row}: the time of code {code} runs backwards, from "
+                f"{latest.get(code, 0)} to {ticks}. Check the map's packing and arrays, and set "
+                "intervals: true if each time counts from the event before. A table with several "
+                "sessions needs the columns animal and day."
+            )
+        latest[code] = ticks
+
+
+def _check_length(session: Session, tick: float) -> None:
+    """A wrong tick scales every time, and only the session's length can show it."""
+    seconds, clock = session.duration / MICROSECONDS, session.clock_seconds
+    span = f"{session.where}: with tick {tick:g}, the events span {seconds / 60:,.1f} min"
+    if clock and seconds > 1.5 * clock + 60:
+        raise InputError(f"{span}, but the box ran for {clock / 60:,.1f} min. Check the tick.")
+    if seconds > MAX_SECONDS:
+        raise InputError(f"{span}; the limit is {MAX_SECONDS / 3600:g} hours. Check the tick.")
+    if seconds < clock / 4:
+        logger.warning(f"{span}, but the box ran for {clock / 60:,.1f} min. Check the tick.")
+    if len(session.events) > 10 and not any(time % MICROSECONDS for time, *_ in session.events):
+        logger.warning(
+            f"{session.where}: every time is a whole second. If a spreadsheet rounded them, use "
+            "the original file."
+        )
