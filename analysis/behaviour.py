@@ -63,6 +63,12 @@ def samples(recordings: Sequence[Recording]) -> list[Sample]:
     return [Sample(*key, tuple(found[key])) for key in sorted(found)]
 
 
+def unsignalled_twins(sample: Sample, found: Sequence[Sample]) -> list[Sample]:
+    """For a signalled sample, the unsignalled ones of its session and number of actions."""
+    same = (s for s in found if (s.session, s.actions) == (sample.session, sample.actions))
+    return [s for s in same if sample.signalled and not s.signalled]
+
+
 def condition(conditions: Conditions, action: str) -> str:
     """``contingent``, ``degraded`` or ``baseline``."""
     if not conditions.p_free:

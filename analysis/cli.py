@@ -5,12 +5,15 @@ import logging
 from collections.abc import Sequence
 
 from ..task.errors import plain_errors
-from .commands import fit, importing, rats, simulate
+from .commands import export, fit, glm, importing, rats, report, simulate
 
 COMMANDS = (
     importing,
     simulate,
     fit,
+    report,
+    export,
+    glm,
     rats,
 )
 

@@ -14,8 +14,8 @@ from .statistics import Result
 MAIN_MEASURES = ("rating", "presses", "share")
 CHECKS = ("delta_p", "p_earned", "delay")  # on what the schedule delivered
 DIFFERENCE = "contingent − degraded"
-COLUMNS = ["protocol", "session", "design", "measure", "contrast"]
-COLUMNS += [field.name for field in fields(Result)]
+COLUMNS = ["protocol", "session", "design", "model", "measure", "contrast"]
+COLUMNS += [*(field.name for field in fields(Result)), "p_holm"]
 
 Row = tuple[str, str, Result]  # measure, contrast, result
 
@@ -136,5 +136,6 @@ def _anovas(cells: pd.DataFrame) -> Iterator[Row]:
 
 
 def _table(key: Mapping[str, str], rows: Sequence[Row]) -> pd.DataFrame:
-    records = [{"design": "", **key, "measure": m, "contrast": c, **asdict(r)} for m, c, r in rows]
+    key = {"design": "", "model": "", **key}
+    records = [{**key, "measure": m, "contrast": c, **asdict(r)} for m, c, r in rows]
     return pd.DataFrame(records, columns=COLUMNS)

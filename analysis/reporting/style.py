@@ -1,6 +1,7 @@
 """One look for every figure: journal column widths, editable text, colour-blind-safe colours."""
 
 import io
+import re
 import warnings
 from collections.abc import Callable
 from functools import wraps
@@ -82,4 +83,9 @@ def to_svg(figure: Figure) -> str:
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(text, format="svg", metadata={"Date": None})  # viewers supply the glyphs
-    return text.getvalue()
+    return re.sub(r'(?<=<path) d="[^"]*"', _shorten_path, text.getvalue())
+
+
+def _shorten_path(path: re.Match[str]) -> str:
+    """Keep coordinates to a hundredth of a point, which halves a file."""
+    return re.sub(r"(?<=\.\d\d)\d+| (?=\n)", "", path[0])

@@ -1,0 +1,115 @@
+"""The report's sections on behaviour."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ..behaviour import (
+    CONDITIONS,
+    MAX_DELAY,
+    Sample,
+    cell_measures,
+    participant_measures,
+    unsignalled_twins,
+)
+from ..results import Results, rows_of, with_key
+from .behaviour_figures import plot_causality, plot_cells, plot_degradation, plot_groups
+from .page import Part, Section, Table, plot
+from .wording import MEASURES, file_name, tests_view, title
+
+
+def behaviour_sections(results: Results) -> Iterator[Section]:
+    """A section for each sample, and one that compares sessions."""
+    for sample in results.samples:
+        yield Section(f"Behaviour: {title(sample.key)}", list(_sample_parts(sample, results)))
+    tests = results.tests[results.tests["measure"].str.endswith("_by_session")]
+    parts: list[Part] = []
+    for protocol, own in tests.groupby("protocol"):
+        for design, rows in own[own["model"] == ""].groupby("design"):
+            caption = f"{protocol}, {design}. {_SCORES} Each person is their own control."
+            parts.append(tests_view(rows, caption))
+        if len(fitted := own[own["model"] != ""]):
+            view = tests_view(fitted, "Holm's adjustment is within each model.")
+            parts.append(Section(f"Fitted parameters in {protocol}", [view], folded=True))
+    if parts:
+        yield Section("Between sessions", parts)
+
+
+_SCORES = "Ratings, presses per block and shares are differences: contingent less degraded."
+
+
+def _sample_parts(sample: Sample, results: Results) -> Iterator[Part]:
+    tests, measures = rows_of(results.tests, sample.key), participant_measures(sample)
+    comparing = tests["measure"].str.contains("_by_")
+    if sample.actions == 1:
+        yield from _one_action(sample)
+    else:
+        yield from _two_actions(sample, results, measures)
+    if len(means := _means(measures)):
+        name, shown = file_name("means", sample.key), {c: c for c in means.columns}
+        yield Table(name, with_key(sample.key, means), "Means over participants.", shown)
+    if len(own := tests[~comparing]):
+        yield tests_view(own, "Two-sided tests, with no correction for their number.")
+    if len(own := tests[tests["measure"].str.endswith("_by_signal")]):
+        yield tests_view(own, f"The effect of the signal, in those who did both. {_SCORES}")
+    if len(own := tests[tests["measure"].str.endswith("_by_group")]):
+        figure = plot_groups(sample, results.groups)
+        caption = "A point for each participant, and a bar at the group's mean."
+        drawn = plot(file_name("groups", sample.key), figure, caption)
+        yield Section("Groups", [drawn, tests_view(own, _SCORES)])
+
+
+def _two_actions(sample: Sample, results: Results, measures: pd.DataFrame) -> Iterator[Part]:
+    twins = [s for s in results.samples if sample in unsignalled_twins(s, results.samples)]
+    yield plot(
+        file_name("figure2", sample.key),
+        plot_degradation(sample, twins[:1]),
+        "As the paper's Figure 2. A: the chance of pressing each action over a block. The other "
+        "panels: the contingent (Con) and degraded (Deg) action, with a line for each participant. "
+        "Bands and error bars are standard errors."
+        + (f" Signalled is {title(twins[0].key)}." if twins else ""),
+    )
+    if measures["presses_difference"].notna().any():
+        caption = (
+            "As the paper's Figure 3. Participants' differences, contingent less degraded, in "
+            "choices against those in ratings, with the fitted line's 95% confidence band."
+        )
+        if measures["outcomes"].notna().any():
+            caption += (
+                " B: all outcomes against the presses of each action. C: delays of up to "
+                f"{MAX_DELAY} s from a press to an outcome, earned or free, pooled."
+            )
+        yield plot(file_name("figure3", sample.key), plot_causality(sample), caption)
+
+
+def _one_action(sample: Sample) -> Iterator[Part]:
+    yield plot(
+        file_name("figure6", sample.key),
+        plot_cells(sample),
+        "As the paper's Figure 6A–B: means and standard errors, where the free snack is the "
+        "action's own and where it is a different one.",
+    )
+    cells = with_key(sample.key, cell_measures(sample))
+    table = Table(file_name("cells", sample.key), cells, "The ANOVA's input.")
+    yield Section("Each participant's cells", [table], folded=True)
+    yield plot(
+        file_name("figure2", sample.key),
+        plot_degradation(sample),
+        "Pressing over a block, and by condition, with standard errors. The action is contingent "
+        "(Con) where a different snack falls free, degraded (Deg) where its own does, and "
+        "baseline where none does.",
+    )
+
+
+def _means(measures: pd.DataFrame) -> pd.DataFrame:
+    """Each measure in both conditions, over the participants who have both."""
+    rows = []
+    for name, words in MEASURES.items():
+        both = measures.filter([f"{name}_{condition}" for condition in CONDITIONS]).dropna()
+        if both.size:
+            row = {"Measure": words, "n": len(both)}
+            for condition, column in zip(CONDITIONS, both, strict=True):
+                row[condition.title()] = both[column].mean()
+                row[f"SEM {condition}"] = both[column].sem()
+            rows.append(row)
+    return pd.DataFrame(rows)

@@ -1,0 +1,107 @@
+"""The methods paragraph: the settings that these results were made with."""
+
+from collections import Counter
+from collections.abc import Iterator
+from importlib.metadata import version
+
+from ..behaviour import MAX_DELAY, Sample
+from ..comparison import EVIDENCE
+from ..morris import FILE_NAME
+from ..results import Results, followed_model
+from ..statistics import ALPHA
+from .page import Part, Section
+from .wording import SYMBOLS, counted, listed, title
+
+PACKAGES = ("vending-task", "numpy", "scipy", "pandas", "pingouin", "numba", "matplotlib")
+CREDIT = (
+    "The imported recordings are from Morris, Dezfouli, Griffiths, Le Pelley and Balleine (2017), "
+    "The algorithmic neuroanatomy of action-outcome learning, bioRxiv 137851, under CC BY 4.0."
+)
+
+
+def methods(results: Results, more: str = "") -> Section:
+    """The section that ends the report. ``more`` describes any further analyses."""
+    software = listed(f"{name} {version(name)}" for name in PACKAGES)
+    sentences = [*map(_design, results.samples), *_behaviour(results), *_models(results), more]
+    parts: list[Part] = [" ".join([*filter(None, sentences), f"The software was {software}."])]
+    files = (str(h.about.get("file", "")) for r in results.recordings for h in r.headers)
+    if any(map(FILE_NAME.fullmatch, files)):
+        parts.append(CREDIT)
+    return Section("Methods", parts)
+
+
+def _design(sample: Sample) -> str:
+    blocks = [block.conditions for recording in sample.recordings for block in recording.blocks]
+    return (
+        f"In {title(sample.key)}, {counted(len(sample.recordings), 'participant')} finished "
+        f"{_values([len(r.blocks) for r in sample.recordings])} blocks of "
+        f"{_values([round(c.duration) for c in blocks])} s with {sample.design.split(',')[0]}. "
+        f"In each {_values([c.bin for c in blocks])} s bin, a press earned its snack with "
+        f"probability {_values([c.p_earn for c in blocks])}, and with no press "
+        f"{'a signalled' if sample.signalled else 'an unsignalled'} snack fell free with "
+        f"probability {_values([c.p_free for c in blocks])}."
+    )
+
+
+def _values(values: list[float]) -> str:
+    distinct = [f"{value:g}" for value in sorted(set(values))]
+    if len(distinct) > 3:
+        return f"{distinct[0]} to {distinct[-1]}"
+    return listed(distinct).replace(" and ", " or ")
+
+
+def _behaviour(results: Results) -> Iterator[str]:
+    reasons = Counter(results.participants["reason"][results.participants["exclude"]])
+    if reasons:
+        why = "; ".join(f"{reason or 'no reason given'}: {n}" for reason, n in reasons.items())
+        yield f"We excluded {counted(reasons.total(), 'participant')} ({why})."
+    yield (
+        "Unfinished blocks were left out, and presses of one action with one timestamp in a block "
+        "counted once. Each protocol and session was analysed on its own, with measures pooled "
+        "over a participant's blocks. Experienced ΔP was the earned outcomes per bin with that "
+        "press, less that snack's free outcomes per bin with no press. Delays ran from the latest "
+        f"press to each outcome, up to {MAX_DELAY} s. Contingent and degraded actions were "
+        f"compared by two-sided paired t tests (α = {ALPHA}, uncorrected) with Cohen's dz and 95% "
+        "intervals, beside Shapiro-Wilk and Wilcoxon tests of the differences."
+    )
+    tests, measures = set(results.tests["test"]), results.tests["measure"]
+    if "ANOVA F" in tests:
+        yield (
+            "With one action, presses (scaled to the mean block length) and ratings entered "
+            "repeated-measures ANOVAs of free snack and ΔP, with the Greenhouse-Geisser correction "
+            "where Mauchly's test rejected sphericity or could not be run."
+        )
+    if measures.str.endswith("_by_group").any():
+        yield (
+            "Groups were compared by Welch's tests on behaviour, and by Mann-Whitney or "
+            "Kruskal-Wallis tests on parameters, Holm-adjusted within each model."
+        )
+    if measures.str.endswith("_by_session").any():
+        yield (
+            "Sessions were compared within participants, by paired t tests on behaviour and "
+            "Wilcoxon tests on parameters, Holm-adjusted within each model."
+        )
+
+
+def _models(results: Results) -> Iterator[str]:
+    if not results.cohorts:
+        yield "No recording could be fitted."
+        return
+    actions = {cohort.actions for cohort in results.cohorts}
+    bounds = dict.fromkeys(
+        f"{SYMBOLS.get(p.name, p.name)} {p.low:g} to {p.high:,g}".replace(" -", " −")
+        for model in results.models
+        for p in model.parameters(min(actions))
+    )
+    choices = {2: "with two actions, each press", 1: "with one action, each whole second"}
+    yield (
+        f"We fitted {listed(model.name for model in results.models)} to each participant by "
+        f"maximum likelihood, within the bounds {'; '.join(bounds)}. A choice was, "
+        f"{listed(choices[count] for count in sorted(actions))}. Beliefs began afresh in each "
+        "block, and an outcome went to the latest press if that lay at most k seconds back; the "
+        "search covered every distinct k. BIC counted choices, the log Bayes factor was half the "
+        f"difference in BIC, and a participant counted for or against a model beyond ±{EVIDENCE}. "
+        "Random-effects selection used −BIC/2 as log evidence and a flat Dirichlet prior."
+    )
+    if model := followed_model(results.models):
+        yield f"The group's parameter set maximised the summed likelihood of {model.name}."

@@ -1,0 +1,122 @@
+"""The report's sections on the models."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ..comparison import EVIDENCE
+from ..results import Cohort, Results, followed_model, rows_of
+from .model_figures import plot_comparison, plot_parameters
+from .page import Part, Section, Table, number, p_value, plot
+from .wording import SYMBOLS, counted, file_name, tests_view, title
+
+SELECTION = {
+    "model": "Model",
+    "repeat": "Repeat term",
+    "best": "Best for",
+    "frequency": "Expected frequency",
+    "exceedance": "Exceedance",
+    "omnibus_risk": "Omnibus risk",
+    "protected_exceedance": "Protected exceedance",
+}
+PARAMETERS = {
+    "model": "Model",
+    "parameter": "Parameter",
+    "median": "Median",
+    "quartile_1": "First quartile",
+    "quartile_3": "Third quartile",
+    "low": "Lower bound",
+    "high": "Upper bound",
+    "on_bound": "Fits on a bound",
+}
+
+
+def model_section(cohort: Cohort, results: Results) -> Section:
+    """Table 1, random-effects selection and the parameters, for one protocol and session."""
+    comparison = Table(file_name("table1", cohort.key), cohort.comparison)
+    choices = counted(int(cohort.comparison["n_choices"].iloc[0]), "choice")
+    selection = cohort.selection
+    return Section(
+        f"Models: {title(cohort.key)}",
+        [
+            Table(
+                "",
+                _side_by_side(cohort.comparison),
+                f"As the paper's Table 1, over {choices}. The likelihood-ratio test and pseudo-R² "
+                "are against guessing. The log Bayes factor is half the lead in BIC over the "
+                f"reference; a participant counts for or against beyond ±{EVIDENCE}.",
+            ),
+            Section("Table 1 with a row for each model", [comparison], folded=True),
+            plot(
+                file_name("comparison", cohort.key),
+                plot_comparison(cohort),
+                "How well each model predicts, its group Bayes factor, and random-effects "
+                "selection. Models without the repeat term are compared apart from those with it.",
+            ),
+            Table(
+                file_name("selection", cohort.key),
+                selection,
+                "Random-effects selection. Exceedance is the probability that a model is the most "
+                "frequent; the protected value allows for the risk that all are equally frequent.",
+                SELECTION,
+            ),
+            Section("Parameters", list(_parameters(cohort, results))),
+        ],
+    )
+
+
+def parameter_headings(table: pd.DataFrame) -> dict[str, str]:
+    """Headings for the columns of a table of fits that hold something."""
+    words = {"nll": "NLL", "bic": "BIC", "n_choices": "choices"} | SYMBOLS
+    names = table.dropna(axis=1, how="all").columns
+    hidden = {"participant", "protocol", "session", "n_parameters"}
+    return {name: words.get(name, name.replace("_", " ")) for name in names if name not in hidden}
+
+
+def _parameters(cohort: Cohort, results: Results) -> Iterator[Part]:
+    if model := followed_model(results.models):
+        yield plot(
+            file_name("parameters", cohort.key),
+            plot_parameters(cohort, model, results.groups),
+            f"Each participant's {model.name} fit, with a bar at the median and the bounds dotted.",
+        )
+        yield Table(
+            file_name("group_parameters", cohort.key),
+            cohort.group_fit,
+            "One parameter set for the whole group, by maximum likelihood on everyone's choices. "
+            "The fit is the same for every k from k low to k high.",
+            parameter_headings(cohort.group_fit),
+        )
+    yield Table(
+        file_name("parameters", cohort.key),
+        cohort.parameters,
+        "The participants' parameters. A value on a bound is a limit, not an estimate; for k it "
+        "means that the range of equal fits reaches a bound. fits.csv flags each such fit.",
+        PARAMETERS,
+    )
+    tests = rows_of(results.tests, cohort.key | {"design": ""})
+    if len(tests := tests[tests["measure"].str.endswith("_by_group")]):
+        yield tests_view(tests, "Parameters by group. Holm's adjustment is within each model.")
+
+
+def _side_by_side(comparison: pd.DataFrame) -> pd.DataFrame:
+    """A column for each way to value actions, with its figures without and with the repeat term."""
+    cells: dict[str, dict[tuple[str, str], str]] = {}
+    for row in comparison.to_dict("records"):
+        family = "with" if row["repeat"] else "without"
+        own = row["model"] != row["reference"]
+        figures = {
+            "Free parameters": number(row["df"] // row["participants"]),
+            "Negative log likelihood": number(row["nll"]),
+            "Likelihood per choice": number(row["likelihood"]),
+            "Likelihood-ratio χ²": number(row["chi2"]),
+            "df": number(row["df"]),
+            "p": p_value(row["p"]),
+            "Pseudo-R²": number(row["pseudo_r2"]),
+            "BIC": number(row["bic"]),
+            "Log Bayes factor": number(row["log_bayes_factor"]) if own else "reference",
+            "For / against": f"{row['n_for']} / {row['n_against']}" if own else "–",
+        }
+        column = cells.setdefault(row["model"].removesuffix("+repeat"), {})
+        column |= {(family, name): text for name, text in figures.items()}
+    return pd.DataFrame(cells).rename_axis(["Repeat term", "Figure"]).reset_index()

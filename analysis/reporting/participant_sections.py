@@ -1,0 +1,89 @@
+"""The report's sections on who is in the data, and on each participant."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ..behaviour import block_measures, participant_measures
+from ..beliefs import trace
+from ..fitting import left_out, unfit_reason
+from ..jobs import Workers
+from ..models.choices import count_actions
+from ..recordings import KEY, Recording
+from ..results import Results, followed_model, with_key
+from .model_sections import parameter_headings
+from .page import Bullets, Part, Section, Table, plot
+from .participant_figure import plot_participant
+from .wording import counted, file_name, title
+
+
+def data_section(results: Results) -> Section:
+    """Every exclusion, every flag, and the tables that are too long to read."""
+    people = results.participants
+    excluded = people[people["exclude"]].drop(columns="exclude")
+    parts: list[Part] = ["Nobody was excluded."]
+    if len(excluded):
+        excluded = excluded.assign(reason=excluded["reason"].replace("", "no reason given"))
+        parts = [Table("exclusions", excluded, "Excluded by the participants table.")]
+    if results.notes:
+        parts.append(Bullets(results.notes))
+    measures = [with_key(s.key, participant_measures(s)) for s in results.samples]
+    tables = {
+        "Left out of the fits": Table("left_out", left_out(results.recordings)),
+        "Quality flags": Table("flags", results.flags, "A flag excludes nobody."),
+        "Participants and groups": Table("included", people[~people["exclude"]].iloc[:, :2]),
+        "Every test": Table("tests", results.tests),
+        "Every fit": Table("fits", results.fits),
+        "Behaviour by participant": Table("behaviour", pd.concat(measures or [pd.DataFrame()])),
+        "Behaviour by block": Table("blocks", block_measures(results.recordings)),
+    }
+    parts += [
+        Section(f"{heading} ({counted(len(table.frame), 'row')})", [table], folded=True)
+        for heading, table in tables.items()
+    ]
+    return Section("Data", parts)
+
+
+def participants_section(results: Results) -> Section:
+    """A folded section for each participant, with each of their recordings."""
+    fits, flags = (dict(iter(table.groupby(KEY))) for table in (results.fits, results.flags))
+
+    def describe(recording: Recording) -> list[Part]:
+        key = tuple(recording.key.values())
+        return list(_recording_parts(recording, results, fits.get(key), flags.get(key)))
+
+    parts = defaultdict(list)
+    described = Workers(1).map(describe, results.recordings, "drawing")
+    for recording, own in zip(results.recordings, described, strict=True):
+        parts[recording.participant].append(Section(title(recording.key), own))
+    counts, groups = results.flags["participant"].value_counts(), results.groups
+    sections = []
+    for name, recorded in parts.items():
+        labels = [name, groups[name], counted(counts[name], "flag") if name in counts else ""]
+        sections.append(Section(" · ".join(filter(None, labels)), recorded, folded=True))
+    return Section("Participants", ["Open a row for events, beliefs, fits and flags.", *sections])
+
+
+def _recording_parts(
+    recording: Recording, results: Results, fits: pd.DataFrame | None, flags: pd.DataFrame | None
+) -> Iterator[Part]:
+    if flags is not None:
+        yield Bullets([f"Flag: {flag}." for flag in flags["flag"]])
+    beliefs, caption, model = None, "Presses and outcomes.", followed_model(results.models)
+    if fits is not None and model:
+        row = fits[fits["model"] == model.name].iloc[0].to_dict()
+        beliefs = trace(recording, model, model.select(row, count_actions(recording.blocks)))
+        caption = (
+            f"As the paper's Figure 4, from this participant's {model.name} fit: each action's "
+            "belief about its own snack, and the background's about the free snack. Covariance, "
+            "where the model has one, is positive when an action's belief moves with the "
+            "background's."
+        )
+    if recording.blocks:
+        name = file_name(f"sub-{recording.participant}", recording.key)
+        yield plot(name, plot_participant(recording, beliefs), caption)
+    if fits is None:
+        yield f"Not fitted: {unfit_reason(recording)}."
+    else:
+        yield Table("", fits, columns=parameter_headings(fits))

@@ -1,0 +1,115 @@
+"""How the report names things, and how it prints a test."""
+
+from collections.abc import Iterable, Mapping
+
+import pandas as pd
+
+from .page import Table, number, p_value
+
+MEASURES = {
+    "rating": "Causal rating",
+    "presses": "Presses per block",
+    "share": "Share of presses (%)",
+    "delta_p": "Experienced ΔP",
+    "p_earned": "P(earned | press)",
+    "delay": "Mean delay (s)",
+    "press_rate": "Presses per minute",
+    "contingent": "Outcomes",
+    "degraded": "Outcomes",
+}
+SYMBOLS = {"nu": "ν", "alpha": "α", "tau": "τ", "rho": "ρ", "k": "k (s)"}
+_STATISTICS = {
+    "Shapiro-Wilk": "W",
+    "Wilcoxon": "T",
+    "Mauchly": "W",
+    "Kolmogorov-Smirnov": "D",
+    "Mann-Whitney": "U",
+    "Kruskal-Wallis": "H",
+}
+
+
+def title(key: Mapping[str, str]) -> str:
+    """A protocol, with its session and its design where they add something."""
+    session = f", session {key['session']}" if key["session"] else ""
+    signalled = key.get("design", "").endswith("signalled") and "signalled" not in key["protocol"]
+    return f"{key['protocol']}{session}{', signalled' * signalled}"
+
+
+def file_name(stem: str, key: Mapping[str, str]) -> str:
+    """The name of a figure or table that belongs to one protocol and session."""
+    return f"{stem}_{title(key).replace(', session ', '_ses-').replace(', ', '_')}"
+
+
+def counted(count: int, noun: str) -> str:
+    """``1 participant``, ``2 participants``."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(words: Iterable[str]) -> str:
+    """``a, b and c``."""
+    *first, last = words
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def p_text(p: float) -> str:
+    """``p = 0.012`` or ``p < 0.001``."""
+    return f"p {p_value(p)}" if p < 0.001 else f"p = {p_value(p)}"
+
+
+def statistic(test: Mapping) -> str:
+    """``t(29) = 3.94``, from a row of tests."""
+    if pd.isna(test["statistic"]):
+        return "–"
+    df = ", ".join(f"{round(test[n], 2):g}" for n in ("df", "df_error") if pd.notna(test[n]))
+    symbol = _STATISTICS.get(test["test"], test["test"][-1])
+    df = f"({df})" if df and symbol != "W" else ""
+    return f"{symbol}{df} = {number(test['statistic'])}"
+
+
+def cite(test: Mapping) -> str:
+    """A test as a paper cites it: statistic, p and effect size."""
+    effect = f", {test['effect']} = {number(test['effect_size'])}" if test["effect"] else ""
+    return f"{statistic(test)}, {p_text(test['p'])}{effect}"
+
+
+def tests_view(tests: pd.DataFrame, caption: str) -> Table:
+    """Rows of ``tests.csv``, laid out to be read."""
+    rows = [
+        {
+            "Measure": _measure(test),
+            "Contrast": test["contrast"],
+            "Test": test["test"],
+            "n": test["n"],
+            "Statistic": statistic(test).replace(" ", "\N{NO-BREAK SPACE}"),
+            "p": test["p"],
+            "p (Holm)": p_value(test["p_holm"]),
+            "Estimate [95% CI]": _interval(test, "estimate", "estimate"),
+            "Effect size [95% CI]": f"{test['effect']} {_interval(test, 'effect_size', 'effect')}",
+            "Note": _note(test),
+        }
+        for test in tests.to_dict("records")
+    ]
+    view = pd.DataFrame(rows)
+    empty = [name for name in view if view[name].astype(str).str.strip("– ").eq("").all()]
+    return Table("", view.drop(columns=empty), caption)
+
+
+def _measure(test: Mapping) -> str:
+    name = test["measure"]
+    if test["model"]:
+        parameter = name.removeprefix(f"{test['model']}_").rsplit("_by_", 1)[0]
+        return f"{test['model']}: {SYMBOLS.get(parameter, parameter)}"
+    return next(words for start, words in MEASURES.items() if name.startswith(start))
+
+
+def _interval(test: Mapping, value: str, limits: str) -> str:
+    low, high = test[f"{limits}_low"], test[f"{limits}_high"]
+    text = number(test[value]) + (f" [{number(low)}, {number(high)}]" if pd.notna(low) else "")
+    return text.replace(" ", "\N{NO-BREAK SPACE}")
+
+
+def _note(test: Mapping) -> str:
+    epsilon = f"ε = {number(test['epsilon'])}" if pd.notna(test["epsilon"]) else ""
+    names = test["left_out"].split(", ")
+    who = test["left_out"] if len(names) <= 8 else f"{len(names)}, named in tests.csv"
+    return "; ".join(filter(None, [test["note"], epsilon, who and f"left out: {who}"]))
