@@ -1,1 +1,5 @@
-"""From fitted models to fMRI regressors and brain maps."""
+"""From fitted models to fMRI regressors and brain maps. ``__init__.pyi`` lists the public names."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

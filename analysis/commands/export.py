@@ -1,0 +1,102 @@
+"""``vending-analysis export``."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .options import Subcommands, add_command, add_jobs, add_logs, whole
+from .simulate import _setting
+
+if TYPE_CHECKING:
+    from ..fmri.runs import Run
+
+
+def register(subcommands: Subcommands) -> None:
+    """Add the subcommand."""
+    parser = add_command(subcommands, "export", run)
+    add_logs(parser)
+    parser.add_argument(
+        "--format", choices=["bids", "spm", "fsl"], default="bids", help="(default: bids)"
+    )
+    add_run_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Write a fitted model's fMRI regressors for BIDS, SPM or FSL."""
+    from ..fmri.design import describe_inflation
+    from ..fmri.exporting import export, summary_path
+
+    a = arguments
+    table = export(read_runs(a), a.format, a.out, inputs=[a.scans, a.participants])
+    print(*describe_inflation(table), sep="\n")
+    without = table["scan_start"].isna().sum()
+    print(
+        f"Wrote {len(table)} runs to {a.out}"
+        + (f", {without} of them with no scan, under beh/" if without else "")
+        + f". {summary_path(a.format)} lists each scan start and the parameters."
+    )
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that ``read_runs`` reads."""
+    add_jobs(parser)
+    add = parser.add_argument_group("regressors").add_argument
+    add("--model", default="kalman", help="a name or a .py file (default: kalman)")
+    add(
+        "--parameters",
+        choices=["group", "individual"],
+        default="group",
+        help="fit one set for each protocol and session, or each participant's (default: group)",
+    )
+    add(
+        "--set",
+        type=_setting,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a value to use in place of the fitted one, such as nu=5; may be repeated",
+    )
+    add("--protocol", help="keep this protocol alone")
+    add("--participants", type=Path, metavar="TABLE", help="exclusions and groups")
+    add = parser.add_argument_group("scans (each holds for all runs, but the table)").add_argument
+    add("--scans", type=Path, metavar="TABLE", help="corrections and BIDS labels, run by run")
+    add(
+        "--scan-start",
+        type=float,
+        metavar="SECONDS",
+        help="for logs with no pulses: when the first stored volume began, on the log's clock",
+    )
+    add("--missed-pulses", type=whole, metavar="N", help="pulses sent before the first one logged")
+    add("--discarded", type=whole, metavar="N", help="volumes cut from the image files' start")
+    add("--task", dest="bids_task", metavar="LABEL", help="the BIDS task (default: the protocol)")
+
+
+def read_runs(arguments: argparse.Namespace) -> "list[Run]":
+    """The runs that the command line asks for."""
+    from pydantic import ValidationError
+
+    from ...task.errors import InputError
+    from ..fmri.runs import prepare_runs
+    from ..fmri.scans import ScanFacts
+    from ..logs import read_logs
+
+    a = arguments
+    given = {
+        name: value for name in ScanFacts.model_fields if (value := vars(a).get(name)) is not None
+    }
+    try:
+        every_scan = ScanFacts(**given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f"{fault['loc'][0]} is {fault['input']}: {fault['msg']}.") from None
+    return prepare_runs(
+        read_logs(a.data, pilots=a.pilots),
+        a.model,
+        a.parameters,
+        fixed=dict(a.set),
+        protocol=a.protocol,
+        participants=a.participants,
+        scans=a.scans,
+        every_scan=every_scan,
+        jobs=a.jobs,
+    )

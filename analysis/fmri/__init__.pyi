@@ -1,0 +1,9 @@
+from .design import variance_inflation as variance_inflation
+from .exporting import export as export
+from .first_level import Options as Options
+from .pipeline import glm as glm
+from .regions import eigenvariate as eigenvariate
+from .runs import Run as Run
+from .runs import prepare_runs as prepare_runs
+from .scans import ScanFacts as ScanFacts
+from .synthetic import write_synthetic as write_synthetic

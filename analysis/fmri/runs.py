@@ -1,0 +1,222 @@
+"""From logs to runs: each one's events on its scan's clock, with a fitted model's updates."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ...task.errors import InputError
+from ...task.log import Header
+from ..fitting import fit_group, fit_recordings, fittable, unfit_reason
+from ..models.catalogue import Model, ModelName, get_model
+from ..models.choices import count_actions
+from ..participants import read_participants
+from ..recordings import KEY, Recording, recordings
+from ..recordings import runs as split_runs
+from .events import Learned, Rows, event_table
+from .scans import RunKey, ScanFacts, read_scans, run_key, run_label
+from .timing import Scan, locate_scan
+from .updates import MODULATORS, updates
+
+Values = dict[str, float]
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Learning:
+    """The model behind a recording's regressors.
+
+    ``fitted`` is ``group`` or ``individual``. ``values`` is empty if the recording cannot be
+    modelled. A design divides each modulator by its entry in ``scales``, if it has one.
+    """
+
+    model: str
+    fitted: str
+    values: Values
+    scales: Values
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One log, ready for imaging.
+
+    Onsets in ``events``, and the log's ``end``, count from the start of the ``scan``. With no
+    scan they are the log's own times.
+    """
+
+    header: Header
+    events: pd.DataFrame
+    end: float
+    scan: Scan | None
+    facts: ScanFacts
+    learning: Learning
+    group: str = ""
+
+    @property
+    def label(self) -> str:
+        """How a message names this run."""
+        return run_label(self.header)
+
+    @property
+    def key(self) -> dict[str, str | int]:
+        """The columns that name this run in a table."""
+        return {name: getattr(self.header, name) for name in (*KEY, "run")}
+
+
+def prepare_runs(
+    logs: pd.DataFrame,
+    model: ModelName = "kalman",
+    parameters: str = "group",
+    *,
+    fixed: Mapping[str, float] | None = None,
+    protocol: str | None = None,
+    participants: str | Path | None = None,
+    scans: str | Path | None = None,
+    every_scan: ScanFacts | None = None,
+    jobs: int | None = None,
+) -> list[Run]:
+    """Fit a model, and place its updates in each run's scan.
+
+    Parameters
+    ----------
+    logs
+        The table from ``read_logs``.
+    parameters
+        ``group`` for one set per protocol and session, or ``individual``.
+    fixed
+        Parameter values to use in place of the fitted ones.
+    protocol
+        Keep this protocol alone.
+    participants, scans
+        The participants table, for exclusions and groups, and the scans table.
+    every_scan
+        Facts that hold unless the table says otherwise. Its ``scan_start`` never overrides pulses.
+    """
+    chosen = get_model(model)
+    if not chosen.rule:
+        raise InputError(f"{chosen.name} learns nothing, so it gives no regressors.")
+    known = recordings(logs)
+    people = read_participants(participants, (r.participant for r in known))
+    excluded = set(people["participant"][people["exclude"]])
+    if excluded:
+        logger.warning(f"Excluded by {participants}: {', '.join(sorted(excluded))}")
+    recorded = _select([r for r in known if r.participant not in excluded], protocol)
+    every, headers = ([h for r in some for h in r.headers] for some in (known, recorded))
+    told = read_scans(Path(scans), every, headers) if scans else {}
+    values = _parameter_values(recorded, chosen, parameters, fixed or {}, jobs)
+
+    owners = {run_key(header): r for r in recorded for header in r.headers}
+    groups = dict(zip(people["participant"], people["group"], strict=True))
+    runs = []
+    for header, rows in split_runs(logs):
+        if not (recording := owners.get(key := run_key(header))):
+            continue
+        facts = _facts(rows, every_scan or ScanFacts(), told, key)
+        if facts.skip or "block_start" not in rows["event"]:
+            why = "as the scans table asks" if facts.skip else "no block began"
+            logger.warning(f"{run_label(header)} is left out: {why}.")
+            continue
+        own = values.get(recording, {})
+        learned = _learn(recording, chosen, own)
+        learning = Learning(
+            chosen.name, parameters, own, _spreads(learned) if parameters == "individual" else {}
+        )
+        scan = locate_scan(header, rows, facts)
+        zero = scan.start if scan else 0.0
+        events = event_table(rows, [each for each in learned if each[0].run == header.run], zero)
+        end = float(rows["time"][-1]) - zero
+        runs.append(Run(header, events, end, scan, facts, learning, groups[header.participant]))
+    if not runs:
+        raise InputError("no run is left to work on.")
+    return sorted(runs, key=lambda run: run_key(run.header))
+
+
+def scanned(runs: Sequence[Run]) -> list[Run]:
+    """The runs that have a scan. The rest are named, and at least one must have."""
+    cure = (
+        "If they were scanned, say when the first stored volume began on the log's clock: "
+        "--scan-start SECONDS for all, or scan_start in a --scans table."
+    )
+    without = [run for run in runs if not run.scan]
+    if len(without) == len(runs):
+        raise InputError(f"the logs hold no scanner pulses, and no scan start is guessed. {cure}")
+    if without:
+        logger.warning(f"Left out, with no pulses: {', '.join(r.label for r in without)}. {cure}")
+    return [run for run in runs if run.scan]
+
+
+def _select(recorded: list[Recording], protocol: str | None) -> list[Recording]:
+    protocols = sorted({recording.protocol for recording in recorded})
+    if not protocols:
+        raise InputError("the logs hold no human participant who is not excluded.")
+    if protocol not in (None, *protocols):
+        raise InputError(f"protocol is {protocol}, but the logs hold {', '.join(protocols)}.")
+    return [recording for recording in recorded if protocol in (None, recording.protocol)]
+
+
+def _facts(rows: Rows, every: ScanFacts, told: Mapping[RunKey, dict], key: RunKey) -> ScanFacts:
+    """One run's facts. Those for every scan never override pulses, or touch a desk run."""
+    own = told.get(key, {})
+    if "trigger" in rows["event"]:
+        every = every.model_copy(update={"scan_start": None})
+    elif every.scan_start is None and "scan_start" not in own:
+        every = ScanFacts()
+    return every.model_copy(update=own)
+
+
+def _parameter_values(
+    recorded: list[Recording],
+    model: Model,
+    kind: str,
+    fixed: Mapping[str, float],
+    jobs: int | None,
+) -> dict[Recording, Values]:
+    """The parameters of each recording that can be modelled."""
+    if kind not in ("group", "individual"):
+        raise InputError(f"parameters is {kind}; it must be group or individual.")
+    cohorts, unfit = defaultdict(list), defaultdict(list)
+    for recording in recorded:
+        cohort = f"{recording.protocol} {recording.session}".strip()
+        cohorts[cohort].append(recording)
+        if reason := unfit_reason(recording):
+            unfit[cohort, reason].append(recording.participant)
+    for (cohort, reason), who in unfit.items():
+        logger.warning(f"No modulators in {cohort}, {reason}: {', '.join(who)}")
+
+    values = {}
+    for cohort, everyone in cohorts.items():
+        if not (members := fittable(everyone)):
+            continue
+        fits: list = (
+            [fit_group(members, model)] * len(members)
+            if kind == "group"
+            else fit_recordings(members, [model], jobs).to_dict("records")
+        )
+        for member, fit in zip(members, fits, strict=True):
+            actions = count_actions(member.blocks)
+            values[member] = model.complete(model.select(fit, actions) | dict(fixed), actions)
+        if bound := {name for fit in fits for name in fit["on_bound"].split()}.difference(fixed):
+            who = "the group's fit ends" if kind == "group" else "some fits end"
+            logger.warning(f"In {cohort}, {who} on a bound of {', '.join(sorted(bound))}.")
+    return values
+
+
+def _learn(recording: Recording, model: Model, values: Values) -> list[Learned]:
+    if not (values and model.rule):
+        return []
+    learned = [(block, *updates(block, model.rule, values)) for block in recording.blocks]
+    if not all(np.isfinite(at_presses[:, :3]).all() for _, at_presses, _ in learned):
+        raise InputError(f"{recording.label}: {model.name}'s beliefs are not finite at {values}.")
+    return learned
+
+
+def _spreads(learned: list[Learned]) -> Values:
+    """Each modulator's standard deviation. Its size follows the learning rate, a thousandfold."""
+    if not learned:
+        return {}
+    table = pd.DataFrame(np.vstack([part for _, *parts in learned for part in parts]))
+    return {name: sd for name, sd in zip(MODULATORS, table.std(), strict=True) if sd > 0}
