@@ -122,6 +122,13 @@ class LogWriter:
         """Force the rows onto the disk, against a power cut. Too slow for the frame loop."""
         os.fsync(self._file.fileno())
 
+    def rescue(self, folder: Path) -> Path:
+        """Write the whole log into another folder, with the rows that a full disk refused."""
+        path = folder / self.path.name
+        with path.open("xb") as file:
+            file.write(self.path.read_bytes() + self._unwritten)
+        return path
+
     def close(self) -> None:
         """Close the file."""
         self._file.close()
