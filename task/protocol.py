@@ -5,7 +5,7 @@ from itertools import permutations, product
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from .. import conditions
 from .errors import InputError
@@ -14,9 +14,11 @@ from .schedule import ACTIONS, Conditions
 from .settings import Lowered, Number, Probability, Settings, read_rows, read_settings
 
 BUILT_IN = Path(conditions.__file__).parent
+SNACKS = ("sweets", "crackers", "cookies")
 MAX_BLOCKS = 200
 MAX_BLOCK_SECONDS = 7200
 MAX_ORDERED_LEVELS = 4
+MAX_RATING_POINTS = 21
 
 Snack = Annotated[str, Lowered, Field(pattern=r"^[a-z][a-z0-9_-]{0,39}$")]
 
@@ -41,11 +43,39 @@ class ProtocolSettings(Settings):
     blocks: str
     actions: Annotated[Literal[1, 2], BeforeValidator(int)] = 2
     bin: Annotated[Number, Field(ge=0.1, le=60)] = 1.0
-    snacks: Annotated[tuple[Snack, ...], Field(min_length=2)] = ("sweets", "crackers", "cookies")
+    snacks: Annotated[tuple[Snack, ...], Field(min_length=2, max_length=12)] = SNACKS
+    liking: bool = True
     counterbalance_p_free: bool = False
     practice: bool = False
     rating_min: int = 1
     rating_max: int = 7
+    rate_all_pairs: bool = False
+    rating_seconds: Annotated[Number, Field(ge=4, le=600)] = 20.0
+    pause_seconds: Annotated[Number, Field(ge=0, le=600)] = 3.0
+    closing_seconds: Annotated[Number, Field(ge=0, le=600)] = 8.0
+    text: str = ""
+    pictures: str = ""
+
+    @field_validator("snacks")
+    @classmethod
+    def _distinct(cls, snacks: tuple[str, ...]) -> tuple[str, ...]:
+        if len({*snacks, "machine", "light"}) < len(snacks) + 2:
+            raise ValueError("each must be listed once, and none may be called machine or light")
+        return snacks
+
+    @model_validator(mode="after")
+    def _usable_scale(self) -> "ProtocolSettings":
+        if not 0 < self.rating_max - self.rating_min < MAX_RATING_POINTS:
+            raise ValueError(
+                f"rating_min is {self.rating_min} and rating_max is {self.rating_max}; "
+                f"the scale must rise, and have 2 to {MAX_RATING_POINTS} points"
+            )
+        return self
+
+    @property
+    def scale(self) -> range:
+        """The points of the rating scale."""
+        return range(self.rating_min, self.rating_max + 1)
 
 
 @dataclass(frozen=True)
@@ -91,18 +121,27 @@ def load_protocol(name: str | Path) -> Protocol:
     table = path.parent / settings.blocks
     if not table.is_file():
         raise InputError(f"{path}: blocks is {settings.blocks}, but {table} does not exist.")
-    blocks = read_rows(table, BlockRow)
+    rows = read_rows(table, _rows_of_whole_bins(settings.bin))
+    blocks = tuple(BlockRow(**row.model_dump()) for row in rows)
     if not 0 < len(blocks) <= MAX_BLOCKS:
         raise InputError(f"{table}: {len(blocks)} blocks; there must be 1 to {MAX_BLOCKS}.")
-    for number, block in enumerate(blocks, 1):
-        if microseconds(block.duration) % microseconds(settings.bin):
-            raise InputError(
-                f"{table}, block {number}: duration is {block.duration:g}; "
-                f"it must be a whole number of {settings.bin:g} s bins."
-            )
     if settings.counterbalance_p_free and len({b.p_free for b in blocks}) > MAX_ORDERED_LEVELS:
         raise InputError(f"{table}: at most {MAX_ORDERED_LEVELS} p_free levels can be reordered.")
     return Protocol(check_name(f"{path}: the file's name", path.stem), path, settings, blocks)
+
+
+def _rows_of_whole_bins(bin_seconds: float) -> type[BlockRow]:
+    """A stricter row, used only while reading, so that an error can name the table's row."""
+
+    class Row(BlockRow):
+        @field_validator("duration")
+        @classmethod
+        def _whole_bins(cls, duration: float) -> float:
+            if duration < bin_seconds or microseconds(duration) % microseconds(bin_seconds):
+                raise ValueError(f"it must be a whole number of {bin_seconds:g} s bins")
+            return duration
+
+    return Row
 
 
 def cells(protocol: Protocol) -> list[Cell]:

@@ -87,6 +87,11 @@ class Schedule:
         """Whether the tail is over."""
         return self._passed == self._bins + TAIL_BINS
 
+    @property
+    def next_deadline(self) -> float:
+        """When the bin under way ends."""
+        return self.deadline(self._passed + 1)
+
     def deadline(self, bins: int) -> float:
         """The time at which this many bins have passed."""
         return (microseconds(self.start) + bins * microseconds(self.conditions.bin)) / MICROSECONDS
@@ -115,7 +120,7 @@ class Schedule:
         A ``signal`` or ``outcome`` is stamped ``now``; the window restamps it when it appears.
         """
         events = []
-        while not self.finished and now >= (deadline := self.deadline(self._passed + 1)):
+        while not self.finished and now >= (deadline := self.next_deadline):
             self._passed += 1
             if self._passed <= self._bins:
                 events += self._decide(self._passed - 1, now, deadline)

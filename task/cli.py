@@ -1,0 +1,175 @@
+"""The ``vending-task`` command. Each subcommand imports what it needs only when it runs."""
+
+import argparse
+import io
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from logging.handlers import QueueHandler, QueueListener
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+from .errors import InputError, plain_errors
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Parse the command line and run the subcommand."""
+    arguments = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Δ is not in every code page
+    with plain_errors(), _messages():
+        arguments.command(arguments)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Run a participant. Without --participant, a dialog asks."""
+    try:
+        from .admission import Request, admit
+        from .launch import launch
+        from .room import dialog
+    except ModuleNotFoundError as error:
+        raise InputError(f"{error}. To run the task, install vending-task[task].") from None
+
+    given = {field.name: getattr(arguments, field.name) for field in fields(Request)}
+    request = Request(**given)
+    if request.participant or request.rehearse:
+        plan = admit(request, _ask if sys.stdin and sys.stdin.isatty() else None)
+    else:
+        plan = dialog.plan_by_dialog(request)
+    if plan:
+        why, summary = launch(plan)
+        print(f"\nThe run ended: {why}.", *summary, sep="\n", flush=True)
+        if why not in ("finished", "escape", "closed"):
+            sys.exit(1)
+
+
+def check(arguments: argparse.Namespace) -> None:
+    """Test a room, learn its buttons, trigger and TR, and save its rig."""
+    from .materials import load_materials
+    from .protocol import load_protocol
+    from .rig import load_rig
+    from .room.check import check_room
+    from .room.real import open_room
+    from .study import nearest, save_rig
+
+    names = ("screen", "box_port", "box_protocol", "box_baud")
+    given = {name: value for name in names if (value := getattr(arguments, name))}
+    rig = load_rig(nearest("rig", arguments.rig)).model_copy(update=given)
+    with open_room(rig, load_materials(load_protocol("demo")), arguments.windowed) as room:
+        rig, notes = check_room(room, rig)
+    path = save_rig(rig, notes, arguments.out)
+    print(*notes, f"Saved. Run with: --rig {path}", sep="\n")
+    if rig.trigger:
+        print("Set dummy_pulses and dummies_stored in that file: no check can measure them.")
+
+
+def status(arguments: argparse.Namespace) -> None:
+    """Show who has done what, the balance of cells, and the snacks owed."""
+    from .history import read_history
+    from .status import status
+
+    data = arguments.folder or arguments.data
+    if not data.is_dir():
+        raise InputError(f"{data}: no such folder.")
+    print(status(read_history(data)) or f"{data} holds no log.")
+
+
+def init(arguments: argparse.Namespace) -> None:
+    """Copy the protocols, rigs, text and pictures into a study folder, to change them."""
+    from .study import init_study
+
+    copied = init_study(arguments.folder)
+    print(
+        f"Copied {len(copied)} files. Run vending-task from inside {arguments.folder} to use them."
+    )
+
+
+def plan(arguments: argparse.Namespace) -> None:
+    """Check a protocol and a rig, and show the blocks, cells and length. No window opens."""
+    from .materials import load_materials
+    from .protocol import load_protocol
+    from .rig import load_rig
+    from .status import describe_protocol
+    from .study import nearest
+
+    protocol = load_protocol(nearest("protocol", arguments.protocol))
+    load_materials(protocol)
+    print(describe_protocol(protocol, load_rig(nearest("rig", arguments.rig))))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="vending-task", description="The vending-machine task.")
+    subcommands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(command: Callable[[argparse.Namespace], None], *shared: str) -> Callable[..., object]:
+        sub = subcommands.add_parser(
+            command.__name__, help=command.__doc__, description=command.__doc__
+        )
+        sub.set_defaults(command=command)
+        for name in shared:
+            sub.add_argument(f"--{name}", **_SHARED[name])
+        return sub.add_argument
+
+    option = add(run, "protocol", "rig", "data", "windowed")
+    option("--participant", default="", metavar="ID", help="letters, digits, - and _")
+    option("--session", default="", metavar="NAME", help="names a repeat visit")
+    option("--seed", type=_whole, help="fixes the draws (default: a new one, which is logged)")
+    option("--cell", type=_whole, help="set the counterbalancing by hand; plan lists the cells")
+    option("--snacks", default="", metavar="A,B", help="set the two snacks by hand")
+    option("--replaces", default="", metavar="ID", help="take over this dropout's cell")
+    option("--resume", action="store_true", help="go on with an interrupted participant, unasked")
+    option("--pilot", action="store_true", help="take no cell, and stay out of analyses")
+    option("--rehearse", action="store_true", help="a pilot by a simulated participant and scanner")
+    option("--skip-intro", action="store_true", help="go straight to the first block or pulse")
+
+    option = add(check, "rig", "windowed")
+    option("--out", type=Path, default=Path("rigs/room.yaml"), help="(default: %(default)s)")
+    option("--screen", type=_whole, help="the participant's screen, counted from 1")
+    option("--box-port", metavar="PORT", help="a serial button box, such as COM3 or /dev/ttyUSB0")
+    option("--box-protocol", choices=("xid", "ascii"), help="(default: xid)")
+    option("--box-baud", type=_whole, metavar="BAUD", help="(default: 115200)")
+
+    add(status, "data")("folder", nargs="?", type=Path, metavar="DIR", help="the same as --data")
+    add(init)("folder", type=Path, metavar="DIR", help="the new study folder")
+    add(plan, "protocol", "rig")
+    return parser
+
+
+_SHARED: dict[str, dict[str, Any]] = {
+    "protocol": {"default": "exp1", "help": "a name or a YAML file (default: %(default)s)"},
+    "rig": {"default": "desk", "help": "a name or a YAML file (default: %(default)s)"},
+    "data": {"type": Path, "default": Path("data"), "help": "the folder of logs (default: data)"},
+    "windowed": {"action": "store_true", "help": "do not fill the screen"},
+}
+
+
+def _whole(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text} must be a whole number")
+    return int(text)
+
+
+def _ask(question: str) -> bool:
+    try:
+        return input(f"{question} [y/n] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False
+
+
+@contextmanager
+def _messages() -> Iterator[None]:
+    """Print from a thread: a terminal with text selected in it would otherwise freeze the task."""
+    queue: SimpleQueue[logging.LogRecord] = SimpleQueue()
+    logger, handler = logging.getLogger(__package__), QueueHandler(queue)
+    printer = QueueListener(queue, logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    printer.start()
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        printer.stop()

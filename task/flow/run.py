@@ -1,0 +1,194 @@
+"""The frame loop: wait, hear the room, show a scene, and write the log."""
+
+import logging
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Protocol
+
+from ..log import Event, LogWriter
+from ..plan import Plan
+from . import scenes
+from .pulses import Pulses
+from .scenes import Scene
+
+GRACE = 0.002  # after a deadline, for a press just before it to arrive
+LATE_FRAMES = 1.5  # a frame is late when it appears this many refreshes after it was due to begin
+SILENT_TRS = 2.5
+SECOND_ESCAPE_SECONDS = 1.0
+NOTICE_SECONDS = {"focus": 5.0, "pulses": 5.0, "markers": 5.0, "device": math.inf, "disk": math.inf}
+logger = logging.getLogger(__name__)
+
+
+class Input(NamedTuple):
+    """Something that happened in the room.
+
+    ``kind`` is ``key`` or ``marker`` with its name or code, ``stop`` with the reason, or ``lost``
+    or ``found`` with one of the names in ``NOTICE_SECONDS``.
+    """
+
+    time: float
+    kind: str
+    name: str
+    cause: str = ""
+
+
+class Room(Protocol):
+    """The clock, screen and devices that a run needs. Times are seconds on the run's clock."""
+
+    def now(self) -> float:
+        """The time."""
+
+    def wait(self, until: float) -> None:
+        """Let time pass."""
+
+    def inputs(self) -> list[Input]:
+        """What has happened since the last call."""
+
+    def show(self, scene: Scene) -> float:
+        """Put a scene on the screen, and return when it appeared."""
+
+    def mark(self, events: Iterable[Event]) -> None:
+        """Send the markers that these events have."""
+
+
+class Stopped(Exception):
+    """The run was told to end. The argument is the reason."""
+
+
+class Run:
+    """A run under way. Each screen calls ``listen`` and then ``show``, once a frame."""
+
+    def __init__(self, plan: Plan, room: Room, log: LogWriter) -> None:
+        self.plan, self.room, self.log = plan, room, log
+        self.texts = plan.materials.texts
+        self.now = room.now()  # when the room was last heard
+        self.won = plan.won.copy()
+        self.pulses = Pulses(plan.rig.tr or math.inf, plan.rig.dummy_pulses)
+        self.scanning = False  # whether pulses should be arriving
+        self.faults: dict[str, float] = {}  # what is lost, and since when
+        self.work: list[float] = []  # each frame's seconds, apart from waiting and drawing
+        self.late_frames = 0
+        self._roles, self._period = plan.rig.roles, 1 / plan.rig.frame_rate
+        self._inputs: deque[Input] = deque()
+        self._rows: list[Event] = []
+        self._wake = self._next_frame = self.now
+        self._escape = -math.inf
+        self._strangers: set[str] = set()
+
+    def listen(
+        self, due: float = math.inf, before: float = math.inf
+    ) -> Iterator[tuple[float, str]]:
+        """Wait for the next frame, then give the time and meaning of each new key.
+
+        A frame begins right after ``due`` if that is near, so that what is due then makes the very
+        next refresh. Keys from ``before`` on, and any that the caller leaves, wait for its next
+        call. The meaning is ``left``, ``right``, ``confirm`` or ``pulse``.
+        """
+        near = due < self._next_frame + self._period
+        self._wake = max(due + GRACE if near else self._next_frame, self.now)
+        self.room.wait(self._wake)
+        self.now = self.room.now()
+        self._inputs += sorted(self.room.inputs(), key=lambda heard: heard.time)
+        while self._inputs and self._inputs[0].time < before:
+            heard = self._inputs.popleft()
+            if meaning := self._interpret(heard):
+                yield heard.time, meaning
+        if self.scanning and self.now - self.pulses.last > SILENT_TRS * self.pulses.tr:
+            self._lose("pulses", self.now, "No pulse is coming from the scanner. The run goes on.")
+
+    def buttons(self, block: int | None, until: float = math.inf) -> Iterator[tuple[float, str]]:
+        """``listen`` outside a block, where a press is logged as a ``button``."""
+        for time, meaning in self.listen(until, until):
+            if meaning in ("left", "right"):
+                self.record(Event(block, time, "button", meaning))
+            yield time, meaning
+
+    def record(self, *events: Event) -> None:
+        """Send the events' markers now, and log them with this frame."""
+        self._rows += events
+        self.room.mark(events)
+
+    def show(self, scene: Scene, appearing: Iterable[Event] = ()) -> float:
+        """Show a frame, and log the events ``appearing`` with it at the time that it did."""
+        if self.faults:
+            scene = scene._replace(items=(*scene.items, *self._notices()))
+        drawing = self.room.now()
+        onset = self.room.show(scene)
+        self.record(*(event._replace(time=onset) for event in appearing))
+        self.save()
+        self.work.append(drawing - self.now + self.room.now() - onset)
+        self.late_frames += onset - self._wake > LATE_FRAMES * self._period
+        # A little under a refresh, so that a screen with vertical sync sets the pace itself.
+        self._next_frame = self.now + 0.9 * self._period
+        return onset
+
+    def save(self, sync: bool = False) -> None:
+        """Write what was recorded. If the disk refuses it, the log keeps it and the run goes on."""
+        rows, self._rows = self._rows, []
+        try:
+            self.log.write(rows)
+            if sync:
+                self.log.sync()
+        except OSError as error:
+            advice = "Free some space. The run goes on, and its rows are kept in memory."
+            self._lose("disk", self.now, f"{self.log.path} cannot be written ({error}). {advice}")
+        else:
+            self._find("disk", self.now, "The log is being written again, and no row was lost.")
+
+    def _interpret(self, heard: Input) -> str | None:
+        match heard.kind:
+            case "stop":
+                raise Stopped(heard.name)
+            case "lost":
+                self._lose(heard.name, heard.time, heard.cause)
+            case "found":
+                self._find(heard.name, heard.time, heard.cause)
+            case "marker":
+                self._rows.append(Event(None, heard.time, "marker", value=int(heard.name)))
+            case _:
+                return self._key(heard.time, heard.name)
+        return None
+
+    def _key(self, time: float, name: str) -> str | None:
+        role = self._roles.get(name)
+        if role == "trigger":
+            return self._pulse(time)
+        if time < 0:  # typed while the window was opening
+            return None
+        if role == "stop":
+            if not self.plan.rig.escape_twice or time - self._escape < SECOND_ESCAPE_SECONDS:
+                raise Stopped("escape")
+            self._escape = time
+            logger.warning("To end the run, press Escape twice within a second.")
+            return None
+        if role is None and name not in self._strangers and "focus" not in self.faults:
+            self._strangers.add(name)
+            logger.warning("The key %s was pressed. It means nothing on this rig.", name)
+        return role
+
+    def _pulse(self, time: float) -> str | None:
+        previous, row = self.pulses.volume, self.pulses.count(time)
+        self.record(row)
+        self._find("pulses", time, "Pulses are arriving again.")
+        if row.event == "early_trigger":
+            if self.pulses.volume == 1:
+                logger.warning("The scanner is sending pulses, but the run is not armed yet.")
+        elif self.pulses.volume > previous + 1:
+            logger.warning("A pulse was missed before volume %d.", self.pulses.volume)
+        return "pulse" if row.event == "trigger" and not row.note else None
+
+    def _lose(self, what: str, time: float, cause: str) -> None:
+        if what not in self.faults:
+            self.faults[what] = time
+            self._rows.append(Event(None, time, "lost", note=what, detail={"cause": cause}))
+            logger.warning(cause)
+
+    def _find(self, what: str, time: float, cause: str) -> None:
+        if self.faults.pop(what, None) is not None:
+            self._rows.append(Event(None, time, "found", note=what))
+            logger.warning(cause)
+
+    def _notices(self) -> list[scenes.Item]:
+        fresh = [what for what, at in self.faults.items() if self.now - at < NOTICE_SECONDS[what]]
+        return [scenes.notice(getattr(self.texts, f"lost_{w}"), i) for i, w in enumerate(fresh)]

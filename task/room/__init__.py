@@ -1,0 +1,1 @@
+"""The real room: its window, keyboard and serial ports."""
