@@ -8,6 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,17 @@ class Sample:
     def key(self) -> dict[str, str]:
         """The columns that name this sample in a table."""
         return {"protocol": self.protocol, "session": self.session, "design": self.design}
+
+    @cached_property
+    def blocks(self) -> pd.DataFrame:
+        """``block_measures`` of the recordings.
+
+        With one action the conditions are different blocks, so presses are scaled to one length.
+        """
+        table = block_measures(self.recordings)
+        if self.actions == 1:
+            table["presses"] = table["presses"] * table["duration"].mean() / table["duration"]
+        return table
 
 
 def samples(recordings: Sequence[Recording]) -> list[Sample]:
@@ -120,8 +132,7 @@ def condition_measures(sample: Sample) -> pd.DataFrame:
     actions only); ``p_earned`` per bin with a press; experienced ``delta_p``; and the mean
     ``delay`` from a press to the next outcome. What cannot be computed is NaN.
     """
-    blocks = _comparable_blocks(sample)
-    grouped = blocks.groupby(["participant", "condition"])
+    grouped = sample.blocks.groupby(["participant", "condition"])
     table = grouped[["rating", "presses"]].mean()
     sums = grouped[["presses", *Counts._fields]].sum(min_count=1)
     if sample.actions == 2:
@@ -149,7 +160,7 @@ def participant_measures(sample: Sample) -> pd.DataFrame:
     table = pd.DataFrame(
         {f"{m}_{name}": values[m] for m in long.columns for name, values in by_condition.items()}
     )
-    table["outcomes"] = block_measures(sample.recordings).groupby("participant")["outcomes"].mean()
+    table["outcomes"] = sample.blocks.groupby("participant")["outcomes"].mean()
     return table.reset_index()
 
 
@@ -158,8 +169,7 @@ def cell_measures(sample: Sample) -> pd.DataFrame:
 
     As in the paper, that is ``p_earn - p_free``, whichever snack is free.
     """
-    blocks = _comparable_blocks(sample)
-    blocks["delta_p"] = (blocks["p_earn"] - blocks["p_free"]).round(6)
+    blocks = sample.blocks.assign(delta_p=lambda b: (b["p_earn"] - b["p_free"]).round(6))
     cells = blocks.groupby(["participant", "free_snack", "delta_p"])[["presses", "rating"]]
     return cells.mean().reset_index()
 
@@ -192,7 +202,7 @@ def time_course(sample: Sample) -> pd.DataFrame:
     sums: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.zeros((3, windows)))
     for recording in sample.recordings:
         for block in recording.blocks:
-            whole = min(int(block.conditions.duration), windows * width)
+            whole = min(int(block.conditions.duration) or 1, windows * width)
             for position, action in enumerate(block.conditions.earns):
                 second = block.press_times[block.press_actions == position] // MICROSECONDS
                 second = second[second < whole]
@@ -210,14 +220,6 @@ def time_course(sample: Sample) -> pd.DataFrame:
         presses = counts["presses"].where(index.get_level_values("condition") != "baseline")
         table["share"] = 100 * presses / presses.groupby(["participant", "time"]).transform("sum")
     return table.reset_index()
-
-
-def _comparable_blocks(sample: Sample) -> pd.DataFrame:
-    """With one action the conditions are different blocks, so scale presses to one length."""
-    blocks = block_measures(sample.recordings)
-    if sample.actions == 1:
-        blocks["presses"] = blocks["presses"] * blocks["duration"].mean() / blocks["duration"]
-    return blocks
 
 
 def _delays(block: Block) -> Iterator[tuple[str, float]]:

@@ -105,12 +105,12 @@ def _paired(measures: pd.DataFrame) -> Iterator[Row]:
 def _relations(measures: pd.DataFrame, delay: pd.DataFrame) -> Iterator[Row]:
     """The tests of the paper's Figure 3."""
     line = statistics.regression(measures["share_difference"], measures["rating_difference"])
-    yield "share_vs_rating", "rating difference on share difference", line
+    yield "share_vs_rating", "rating on share", line
     if measures["outcomes"].isna().all():
         return
     for name in CONDITIONS:
         line = statistics.regression(measures[f"presses_{name}"], measures["outcomes"])
-        yield f"{name}_vs_outcomes", f"all outcomes on {name} presses", line
+        yield f"{name}_vs_outcomes", f"on {name} presses", line
     first, second = (delay["delay"][delay["condition"] == name] for name in CONDITIONS)
     yield "delay_ks", "contingent, degraded", statistics.kolmogorov_smirnov(first, second)
 

@@ -110,7 +110,7 @@ def analyse(
 
 
 def followed_model(models: Sequence[Model]) -> Model | None:
-    """The model whose beliefs are drawn and whose group parameters are fitted: the first learner."""
+    """The model that gets belief figures and a group parameter set: the first to learn."""
     return next((model for model in models if model.rule), None)
 
 

@@ -12,10 +12,13 @@ from ..behaviour import (
     participant_measures,
     unsignalled_twins,
 )
+from ..hypotheses import DIFFERENCE
 from ..results import Results, rows_of, with_key
 from .behaviour_figures import plot_causality, plot_cells, plot_degradation, plot_groups
 from .page import Part, Section, Table, plot
 from .wording import MEASURES, file_name, tests_view, title
+
+_SCORES = "Ratings, presses per block and shares are differences: contingent less degraded."
 
 
 def behaviour_sections(results: Results) -> Iterator[Section]:
@@ -35,9 +38,6 @@ def behaviour_sections(results: Results) -> Iterator[Section]:
         yield Section("Between sessions", parts)
 
 
-_SCORES = "Ratings, presses per block and shares are differences: contingent less degraded."
-
-
 def _sample_parts(sample: Sample, results: Results) -> Iterator[Part]:
     tests, measures = rows_of(results.tests, sample.key), participant_measures(sample)
     comparing = tests["measure"].str.contains("_by_")
@@ -48,8 +48,11 @@ def _sample_parts(sample: Sample, results: Results) -> Iterator[Part]:
     if len(means := _means(measures)):
         name, shown = file_name("means", sample.key), {c: c for c in means.columns}
         yield Table(name, with_key(sample.key, means), "Means over participants.", shown)
-    if len(own := tests[~comparing]):
+    paired = tests["contrast"] == DIFFERENCE
+    if len(own := tests[paired & ~comparing]):
         yield tests_view(own, "Two-sided tests, with no correction for their number.")
+    if len(own := tests[~paired & ~comparing]):
+        yield tests_view(own, "The tests of Figure 3." if sample.actions == 2 else "The ANOVA.")
     if len(own := tests[tests["measure"].str.endswith("_by_signal")]):
         yield tests_view(own, f"The effect of the signal, in those who did both. {_SCORES}")
     if len(own := tests[tests["measure"].str.endswith("_by_group")]):

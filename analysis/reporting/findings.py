@@ -9,7 +9,7 @@ from ..comparison import EVIDENCE
 from ..results import Cohort, Results, rows_of
 from ..statistics import ALPHA
 from .page import Bullets, Part, Section, number
-from .wording import MEASURES, cite, counted, listed, p_text, title
+from .wording import cite, counted, listed, p_text, title
 
 PAPERS_MODELS = ["kalman", "prediction-error", "mbrl", "static"]
 CLAIMS = {  # a measure's subject, and its words for more and for less
@@ -17,6 +17,12 @@ CLAIMS = {  # a measure's subject, and its words for more and for less
     "presses": ("The number of presses per block", "higher", "lower"),
     "rating": ("The causal rating", "higher", "lower"),
     "delta_p": ("Experienced ΔP", "higher", "lower"),
+}
+SCORES = {
+    "share": "The contingent action's lead in share of presses",
+    "presses": "The contingent action's lead in presses",
+    "rating": "The contingent action's lead in ratings",
+    "press_rate": "The rate of pressing",
 }
 
 
@@ -78,20 +84,27 @@ def model_findings(cohort: Cohort) -> Iterator[str]:
     if "repeat" in table.index and len(plain):
         yield _habit(table["bic"][plain.index[0]] - table["bic"]["repeat"], plain.index[0])
     if len(repeating) > 1:
-        learned = repeating.index[0] != "repeat" or "repeat" not in table.index
-        verdict = "" if learned else ": no other model adds enough to earn its parameters"
-        yield f"With the repeat term, {_lead(repeating)}{verdict}."
+        yield f"With the repeat term, {_lead(repeating)}."
+    learning = cohort.parameters["model"][cohort.parameters["parameter"] == "k"]
+    learners = repeating[repeating.index.isin(learning)]
+    if len(learners) and "repeat" in table.index:
+        gain = (table["bic"]["repeat"] - learners["bic"].iloc[0]) / 2
+        claim = "Learning adds" if gain > EVIDENCE else "No learning model adds enough"
+        yield (
+            f"{claim} to repeating alone: the best, {learners.index[0]}, has a log Bayes factor "
+            f"of {number(gain)} against it."
+        )
     if repeating.empty:
         yield "No model had the repeat term, so a habit of repeating may be credited to learning."
     for repeat, family in cohort.selection.groupby("repeat"):
         if len(family) > 1 and len(cohort.recordings) > 1:
             best = family.sort_values("frequency").iloc[-1]
             chance = best["protected_exceedance"]
-            claim = "is the most common model" if chance > 1 - ALPHA else "leads, but not reliably"
             yield (
-                f"If people differ in their model, then {'with' if repeat else 'without'} the "
-                f"repeat term {best['model']} {claim} (best for {best['best']} of "
-                f"{best['participants']}; protected exceedance probability {chance:.3f})."
+                f"If people differ in their model, the most frequent {'with' if repeat else 'without'}"
+                f" the repeat term is {best['model']}{'' if chance > 1 - ALPHA else ', but not clearly'}"
+                f" (best for {best['best']} of {best['participants']}; protected exceedance "
+                f"probability {chance:.3f})."
             )
     if bounded := int((cohort.fits["on_bound"] != "").sum()):
         yield (
@@ -152,23 +165,24 @@ def _comparisons(tests: pd.DataFrame, by: str) -> Iterator[str]:
             yield f"No comparison of {kind} by {by} could be run: {own['note'].iloc[0]}."
             continue
         how = "Holm-adjusted within each model" if parameters else "uncorrected"
-        found = [_difference(test, by) for test in own[p < ALPHA].to_dict("records")]
+        found = own[p < ALPHA].to_dict("records")
         count = f"{len(found) or 'none'} of {counted(p.count(), 'test')} of {kind}"
-        yield f"By {by}, {count} found a reliable difference ({how}){':' if found else '.'} " + (
-            f"{'; '.join(found)}." if found else ""
-        )
+        summary = f"By {by}, {count} found a reliable difference ({how})."
+        yield " ".join([summary, *(_difference(test, by) for test in found)])
 
 
 def _difference(test: Mapping, by: str) -> str:
-    name = test["measure"].removesuffix(f"_by_{by}")
-    where = f"{test['protocol']}, " if by == "session" else ""
+    name, sides = test["measure"].removesuffix(f"_by_{by}"), test["contrast"].split(" − ")
     if test["model"]:
-        what = f"{name.removeprefix(test['model'] + '_')} of {test['model']}"
-        return f"{what} ({where}{test['contrast']}, adjusted {p_text(test['p_holm'])})"
-    what = MEASURES[name].lower()
-    what = what if name == "press_rate" else f"the effect of degradation on {what}"
-    size = f" = {number(test['estimate'])}" if pd.notna(test["estimate"]) else ""
-    return f"{what} ({where}{test['contrast']}{size}, {cite(test)})"
+        what = f"The parameter {name.removeprefix(test['model'] + '_')} of {test['model']}"
+        evidence = f"adjusted {p_text(test['p_holm'])}"
+    else:
+        what, evidence = SCORES[name], cite(test)
+    what += f" in {test['protocol']}" if by == "session" else ""
+    if len(sides) != 2:
+        return f"{what} differed ({evidence})."
+    higher, lower = sides if test["effect_size"] > 0 else sides[::-1]
+    return f"{what} was greater for “{higher}” than for “{lower}” ({evidence})."
 
 
 def _lead(table: pd.DataFrame) -> str:

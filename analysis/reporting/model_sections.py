@@ -33,20 +33,19 @@ PARAMETERS = {
 
 def model_section(cohort: Cohort, results: Results) -> Section:
     """Table 1, random-effects selection and the parameters, for one protocol and session."""
-    comparison = Table(file_name("table1", cohort.key), cohort.comparison)
     choices = counted(int(cohort.comparison["n_choices"].iloc[0]), "choice")
-    selection = cohort.selection
     return Section(
         f"Models: {title(cohort.key)}",
         [
             Table(
-                "",
-                _side_by_side(cohort.comparison),
+                file_name("table1", cohort.key),
+                cohort.comparison,
                 f"As the paper's Table 1, over {choices}. The likelihood-ratio test and pseudo-R² "
                 "are against guessing. The log Bayes factor is half the lead in BIC over the "
-                f"reference; a participant counts for or against beyond ±{EVIDENCE}.",
+                f"reference; a participant counts for or against beyond ±{EVIDENCE}. Models with "
+                "the repeat term have a reference of their own.",
+                view=_side_by_side(cohort.comparison),
             ),
-            Section("Table 1 with a row for each model", [comparison], folded=True),
             plot(
                 file_name("comparison", cohort.key),
                 plot_comparison(cohort),
@@ -55,7 +54,7 @@ def model_section(cohort: Cohort, results: Results) -> Section:
             ),
             Table(
                 file_name("selection", cohort.key),
-                selection,
+                cohort.selection,
                 "Random-effects selection. Exceedance is the probability that a model is the most "
                 "frequent; the protected value allows for the risk that all are equally frequent.",
                 SELECTION,
@@ -100,12 +99,11 @@ def _parameters(cohort: Cohort, results: Results) -> Iterator[Part]:
 
 
 def _side_by_side(comparison: pd.DataFrame) -> pd.DataFrame:
-    """A column for each way to value actions, with its figures without and with the repeat term."""
-    cells: dict[str, dict[tuple[str, str], str]] = {}
+    """A column for each model, with its +repeat twin beside it."""
+    cells = {}
     for row in comparison.to_dict("records"):
-        family = "with" if row["repeat"] else "without"
         own = row["model"] != row["reference"]
-        figures = {
+        cells[row["model"]] = {
             "Free parameters": number(row["df"] // row["participants"]),
             "Negative log likelihood": number(row["nll"]),
             "Likelihood per choice": number(row["likelihood"]),
@@ -117,6 +115,7 @@ def _side_by_side(comparison: pd.DataFrame) -> pd.DataFrame:
             "Log Bayes factor": number(row["log_bayes_factor"]) if own else "reference",
             "For / against": f"{row['n_for']} / {row['n_against']}" if own else "–",
         }
-        column = cells.setdefault(row["model"].removesuffix("+repeat"), {})
-        column |= {(family, name): text for name, text in figures.items()}
-    return pd.DataFrame(cells).rename_axis(["Repeat term", "Figure"]).reset_index()
+    bases = [name.split("+")[0] for name in cells]
+    order = sorted(cells, key=lambda name: bases.index(name.split("+")[0]))
+    table = pd.DataFrame({name.replace("+", " +"): cells[name] for name in order})
+    return table.rename_axis("").reset_index()

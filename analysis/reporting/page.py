@@ -45,13 +45,14 @@ class Table:
     """A table, saved in full as ``NAME.csv``. The index is left out.
 
     ``columns`` picks the columns that the page shows, and gives their headings (default: all).
-    An empty ``name`` saves no file, for a view of a table that is saved elsewhere.
+    ``view`` is shown in the table's place, and an empty ``name`` saves no file.
     """
 
     name: str
     frame: pd.DataFrame
     caption: str = ""
     columns: Mapping[str, str] | None = None
+    view: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -154,10 +155,11 @@ def _file_names(sections: Sequence[Section]) -> dict[int, str]:
 
 def _shown(table: Table) -> list[tuple[str, bool, list[str]]]:
     """Each shown column's heading, whether it holds numbers, and its cells as text."""
-    frame = table.frame.head(MAX_SHOWN_ROWS)
+    frame = (table.frame if table.view is None else table.view).head(MAX_SHOWN_ROWS)
     headings = table.columns or {name: str(name).replace("_", " ") for name in frame.columns}
+    cells = {name: [_cell(name, value) for value in frame[name].tolist()] for name in headings}
     return [
-        (heading, frame[name].dtype.kind in "iuf", [_cell(name, x) for x in frame[name].tolist()])
+        (heading, frame[name].dtype.kind in "iuf", cells[name])
         for name, heading in headings.items()
     ]
 

@@ -22,10 +22,9 @@ def data_section(results: Results) -> Section:
     """Every exclusion, every flag, and the tables that are too long to read."""
     people = results.participants
     excluded = people[people["exclude"]].drop(columns="exclude")
-    parts: list[Part] = ["Nobody was excluded."]
-    if len(excluded):
-        excluded = excluded.assign(reason=excluded["reason"].replace("", "no reason given"))
-        parts = [Table("exclusions", excluded, "Excluded by the participants table.")]
+    excluded = excluded.assign(reason=excluded["reason"].replace("", "no reason given"))
+    caption = "Excluded by the participants table." if len(excluded) else "Nobody was excluded."
+    parts: list[Part] = [Table("exclusions", excluded, caption)]
     if results.notes:
         parts.append(Bullets(results.notes))
     measures = [with_key(s.key, participant_measures(s)) for s in results.samples]

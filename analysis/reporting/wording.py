@@ -7,6 +7,7 @@ import pandas as pd
 from .page import Table, number, p_value
 
 MEASURES = {
+    "share_vs_rating": "Differences",
     "rating": "Causal rating",
     "presses": "Presses per block",
     "share": "Share of presses (%)",
@@ -73,25 +74,32 @@ def cite(test: Mapping) -> str:
 
 
 def tests_view(tests: pd.DataFrame, caption: str) -> Table:
-    """Rows of ``tests.csv``, laid out to be read."""
-    rows = [
+    """Rows of ``tests.csv``, laid out to be read. What they share goes in the caption."""
+    records = tests.to_dict("records")
+    notes = {
+        note: str(i) for i, note in enumerate(dict.fromkeys(filter(None, map(_note, records))), 1)
+    }
+    view = pd.DataFrame(
         {
             "Measure": _measure(test),
             "Contrast": test["contrast"],
             "Test": test["test"],
             "n": test["n"],
-            "Statistic": statistic(test).replace(" ", "\N{NO-BREAK SPACE}"),
+            "Statistic": statistic(test),
             "p": test["p"],
             "p (Holm)": p_value(test["p_holm"]),
             "Estimate [95% CI]": _interval(test, "estimate", "estimate"),
             "Effect size [95% CI]": f"{test['effect']} {_interval(test, 'effect_size', 'effect')}",
-            "Note": _note(test),
+            "Note": notes.get(_note(test), ""),
         }
-        for test in tests.to_dict("records")
-    ]
-    view = pd.DataFrame(rows)
-    empty = [name for name in view if view[name].astype(str).str.strip("– ").eq("").all()]
-    return Table("", view.drop(columns=empty), caption)
+        for test in records
+    )
+    hidden = [name for name in view if view[name].astype(str).str.strip("– ").eq("").all()]
+    if view["Contrast"].nunique() == 1:
+        hidden.append("Contrast")
+        caption += f" Contrast: {view['Contrast'].iloc[0]}."
+    caption += "".join(f" Note {mark}: {note}." for note, mark in notes.items())
+    return Table("", view.drop(columns=hidden), caption)
 
 
 def _measure(test: Mapping) -> str:
@@ -104,8 +112,7 @@ def _measure(test: Mapping) -> str:
 
 def _interval(test: Mapping, value: str, limits: str) -> str:
     low, high = test[f"{limits}_low"], test[f"{limits}_high"]
-    text = number(test[value]) + (f" [{number(low)}, {number(high)}]" if pd.notna(low) else "")
-    return text.replace(" ", "\N{NO-BREAK SPACE}")
+    return number(test[value]) + (f" [{number(low)}, {number(high)}]" if pd.notna(low) else "")
 
 
 def _note(test: Mapping) -> str:
