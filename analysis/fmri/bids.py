@@ -111,6 +111,7 @@ def _sidecar(run: Run, name: Name) -> dict[str, Any]:
             "Corrections": run.facts.model_dump(exclude_defaults=True),
             "Model": run.learning.model,
             "ParametersFittedTo": run.learning.fitted,
+            "ParametersSetByUser": run.learning.fixed,
             "Parameters": run.learning.values,
             "Placement": PLACEMENT,
         },

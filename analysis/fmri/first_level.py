@@ -86,9 +86,13 @@ def fit_first_level(
     """
     grid = load(runs[0].mask)
     brain = np.logical_and.reduce([read_mask(series.mask, grid) for series in runs])
+    smoothed = [_read_bold(series, brain, smoothing) for series in runs]
+    brain[brain] = varies = np.logical_and.reduce([np.ptp(data, axis=0) > 0 for data in smoothed])
+    if not varies.any():
+        raise InputError(f"{runs[0].bold}: no voxel of the brain changes over time.")
     estimates, designs, extracted = defaultdict(list), [], []
     for series in runs:
-        data, times = _read_bold(series, brain, smoothing), series.times
+        data, times = mean_scaling(smoothed.pop(0).compress(varies, axis=1))[0], series.times
         nuisance = {name: m - m.mean() for name, m in series.motion.items() if np.ptp(m)}
         nuisance |= design.drifts(times)
         signals = {}
@@ -129,7 +133,7 @@ def read_mask(path: Path, grid: nibabel.Nifti1Image) -> np.ndarray:
 
 
 def _read_bold(series: Series, brain: np.ndarray, smoothing: float) -> np.ndarray:
-    """Smoothed volumes × voxels, in per cent of each voxel's mean."""
+    """Smoothed volumes × voxels."""
     image = load(series.bold)
     mask = nibabel.Nifti1Image(brain.astype(np.uint8), image.affine)
     with reading(series.bold):
@@ -139,7 +143,7 @@ def _read_bold(series: Series, brain: np.ndarray, smoothing: float) -> np.ndarra
             f"{series.bold} has a median of {np.median(data[0]):.3g} in the brain. It must keep "
             "the scanner's intensities, as effects are in per cent of the mean."
         )
-    return np.asarray(mean_scaling(data)[0])
+    return np.asarray(data)
 
 
 def _fit(

@@ -74,10 +74,8 @@ def group_test(name: str, effect_maps: Sequence[Path], options: Options) -> Grou
         correction, p = "FDR", stats.false_discovery_control(test.pvalue)
     else:
         correction, p = "FWE", _family_wise(effects, options)
-    mean = effects.mean(axis=0)
-    return GroupMap(
-        len(effects), correction, grid.affine, inside, mean, test.statistic, test.pvalue, p
-    )
+    mean, t, uncorrected = effects.mean(axis=0), np.asarray(test.statistic), np.asarray(test.pvalue)
+    return GroupMap(len(effects), correction, grid.affine, inside, mean, t, uncorrected, p)
 
 
 def peaks(result: GroupMap) -> pd.DataFrame:

@@ -108,7 +108,8 @@ def _series(run: Run, scan: Scan, name: Name, bold: Path, slice_time: float | No
 
     confounds = f"{bold.name.partition('_space-')[0]}_desc-confounds_timeseries.tsv"
     motion, unsteady = _confounds(bold.with_name(confounds), bold, volumes)
-    skipped = max(scan.dummies, unsteady)
+    if (skipped := max(scan.dummies, unsteady)) > volumes - 2:
+        raise InputError(f"{bold}: {skipped} of its {volumes} volumes are dummies or unsteady.")
     offset = about.get("StartTime", tr / 2) if slice_time is None else slice_time * tr
     if not (isinstance(offset, int | float) and 0 <= offset <= tr):
         raise InputError(f"{sidecar}: StartTime is {offset}; it must lie within the TR.")

@@ -62,7 +62,7 @@ def names_in(root: Path, runs: Sequence[Run], *, required: bool = False) -> dict
     A run with no image keeps its own name, unless an image is ``required``.
     """
     names = own_names(runs)
-    images = defaultdict(list)
+    images: dict[str, list[Name]] = defaultdict(list)
     for pattern in ("sub-*/func/*_bold.nii*", "sub-*/ses-*/func/*_bold.nii*"):
         for path in sorted(root.glob(pattern)):
             name = entities(path)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...task.errors import InputError
+from ...task.log import check_name
 from ..jobs import Workers
 from ..outputs import staged, write_csv
 from ..reporting.page import Section
@@ -74,7 +75,7 @@ def first_levels(
         visits[header.participant, header.protocol, header.session].append(series)
 
     def fit(visit: tuple[str, str, str]) -> None:
-        own, seed = visits[visit], options.ppi and _region_name(options.ppi)
+        own, seed = visits[visit], _region_name(options.ppi) if options.ppi else None
         fitted = fit_first_level(own, options.smoothing, regions, seed)
         home, affine = out / folder(own[0].name), load(own[0].bold).affine
         home.mkdir(parents=True, exist_ok=True)
@@ -136,7 +137,8 @@ def _test(
     """Run and save one group test."""
     protocol, session, name = test
     result = group_test(name, effects, options)
-    home = out / "group" / protocol / session
+    home = out / "group" / check_name("protocol", protocol)
+    home /= session and check_name("session", session)
     home.mkdir(parents=True, exist_ok=True)
     for kind, image in {
         "effect": result.image(result.mean),
@@ -152,6 +154,7 @@ def _test(
 
 def _run_table(found: Sequence[Series]) -> pd.DataFrame:
     return run_table({series.run: series.name for series in found}).assign(
+        tr=[series.times[1] - series.times[0] for series in found],
         volumes=[series.skipped + len(series.times) for series in found],
         pulses=pd.array([(s.run.scan and s.run.scan.pulses) or None for s in found], "Int64"),
         skipped=[series.skipped for series in found],

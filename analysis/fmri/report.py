@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from nilearn.plotting import plot_glass_brain
 
-from ..reporting.page import Bullets, Part, Section, Table, plot, write_page
+from ..reporting.page import Bullets, Part, Section, Table, number, plot, write_page
 from ..reporting.style import PAGE, panels, styled
 from . import design
 from .first_level import Options
@@ -34,18 +34,20 @@ def map_section(cohort: str, name: str, result: GroupMap, peaks: pd.DataFrame) -
     """One group test. Its first part is the finding, in a sentence."""
     surviving, title = int((result.p < ALPHA).sum()), f"{TITLES[name]}, {cohort}"
     finding = (
-        f"{surviving or 'None':{',' if surviving else ''}} of {len(result.p):,} voxels survive "
+        f"{surviving:,} of {len(result.p):,} voxels survive "
         f"{result.correction} correction at {ALPHA} (n = {result.participants})."
     )
     if surviving:
         top = peaks.iloc[int(peaks["t"].abs().argmax())]
-        place = ", ".join(f"{top[axis]:g}" for axis in "xyz")
-        finding += f" The peak is at {place} mm, t({result.participants - 1}) = {top['t']:.2f}."
+        place = ", ".join(number(round(top[axis])) for axis in "xyz")
+        finding += f" The peak is at {place} mm, t({result.participants - 1}) = {number(top['t'])}."
     elif result.correction == "FWE" and 0.5**result.participants >= ALPHA / 2:
         finding += " So few participants have too few sign flips for a two-sided test."
     shown = "The t values that survive." if surviving else "All t values, with no threshold."
     with _drawing:
         parts: list[Part] = [finding, plot(f"{cohort} {name}", glass_brain(result), shown)]
+    if (name,) in design.MODELS:
+        parts.append("This modulator is alone in its model, so it also picks up ΔAO and ΔXO.")
     if surviving:
         rounded = peaks.assign(**{axis: peaks[axis].round().astype(int) for axis in "xyz"})
         parts.append(Table("", rounded, "Peaks, in mm. All are in peaks.csv.", PEAKS))
@@ -61,8 +63,8 @@ def write_report(
 ) -> None:
     """Write report.html, and runs.csv with it."""
     findings = [f"{section.title}: {section.parts[0]}" for section in maps]
-    shown = runs.columns.drop(["participant", "session", "protocol", "run", "model"])
-    shown = [name for name in shown if not name.startswith("vif_") or name == "vif_pair"]
+    columns = runs.columns.drop(["participant", "session", "protocol", "run", "model"])
+    shown = [name for name in columns if not name.startswith("vif_") or name == "vif_pair"]
     caption = (
         "Scan starts are on the log's clock. The first sample is the time of the first volume "
         "modelled. The file also holds each modulator's variance inflation in its whole model."
@@ -116,6 +118,8 @@ def _methods(first: Series, options: Options) -> list[str]:
         if learning.fitted == "group"
         else "with each participant's parameters, and divided by their standard deviation"
     )
+    if learning.fixed:
+        fitted += f" ({', '.join(f'{n} set to {learning.values[n]:g}' for n in learning.fixed)})"
     where = f"inside {Path(options.mask).name}" if options.mask else "over the whole brain"
     paragraphs = [
         f"Updates came from the {learning.model} model, {fitted}. They were centred, and modulated "

@@ -30,12 +30,14 @@ logger = logging.getLogger(__name__)
 class Learning:
     """The model behind a recording's regressors.
 
-    ``fitted`` is ``group`` or ``individual``. ``values`` is empty if the recording cannot be
-    modelled. A design divides each modulator by its entry in ``scales``, if it has one.
+    ``fitted`` is ``group`` or ``individual``, and ``fixed`` names the values that the user set.
+    ``values`` is empty if the recording cannot be modelled.
+    A design divides each modulator by its entry in ``scales``, if it has one.
     """
 
     model: str
     fitted: str
+    fixed: tuple[str, ...]
     values: Values
     scales: Values
 
@@ -122,9 +124,8 @@ def prepare_runs(
             continue
         own = values.get(recording, {})
         learned = _learn(recording, chosen, own)
-        learning = Learning(
-            chosen.name, parameters, own, _spreads(learned) if parameters == "individual" else {}
-        )
+        scales = _spreads(learned) if parameters == "individual" else {}
+        learning = Learning(chosen.name, parameters, tuple(fixed or ()), own, scales)
         scan = locate_scan(header, rows, facts)
         zero = scan.start if scan else 0.0
         events = event_table(rows, [each for each in learned if each[0].run == header.run], zero)
@@ -200,8 +201,8 @@ def _parameter_values(
             actions = count_actions(member.blocks)
             values[member] = model.complete(model.select(fit, actions) | dict(fixed), actions)
         if bound := {name for fit in fits for name in fit["on_bound"].split()}.difference(fixed):
-            who = "the group's fit ends" if kind == "group" else "some fits end"
-            logger.warning(f"In {cohort}, {who} on a bound of {', '.join(sorted(bound))}.")
+            ends = "the group's fit ends" if kind == "group" else "some fits end"
+            logger.warning(f"In {cohort}, {ends} on a bound of {', '.join(sorted(bound))}.")
     return values
 
 

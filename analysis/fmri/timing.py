@@ -13,6 +13,7 @@ from .scans import ScanFacts, run_label
 OFF_GRID = 0.15  # of a TR
 TR_TOLERANCE = 0.01
 FEW_PULSES = 10
+NEAR_TRS = 3.5  # a pulse on the beat, no earlier than this, may be the same scan's
 LATENCY = 0.1  # seconds by which a row may trail its deadline
 CURE = "Give its scan_start in a --scans table."
 logger = logging.getLogger(__name__)
@@ -93,8 +94,10 @@ def _volumes(rows: Rows, tr: float, who: str) -> tuple[np.ndarray, np.ndarray]:
     times, numbers = _on_grid(time[early | (event == "trigger")], tr, end, who)
     if not early.any():
         numbers += counted - 1
-    elif 1 + round((time[armed] - times[0]) / tr) != counted:
-        raise InputError(f"{who}: the pulses before arming do not show when the scan began. {CURE}")
+    earlier = (times[0] - time[(event == "early_trigger") & ~early]) / tr
+    same_scan = (earlier < NEAR_TRS) & (np.abs(earlier - earlier.round()) <= OFF_GRID)
+    if same_scan.any() or numbers[0] + round((time[armed] - times[0]) / tr) != counted:
+        raise InputError(f"{who}: the pulses before arming leave the scan's start unclear. {CURE}")
     if len(numbers) > 1 and numbers[1] > numbers[0] + 1:
         logger.warning(
             f"{who}: pulses are missing between the first, at {times[0]:.3f} s, and the one at "

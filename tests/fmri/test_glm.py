@@ -1,0 +1,227 @@
+import json
+import shutil
+
+import nibabel
+import numpy as np
+import pandas as pd
+import pytest
+from fmri.scanner_logs import FIRST_PULSE, ONE, TR, TWO, runs_in, write
+from nilearn.glm.first_level import FirstLevelModel, compute_regressor
+from nilearn.signal import create_cosine_drift
+
+from vending.analysis.cli import main
+from vending.analysis.fmri import (
+    Options,
+    ScanFacts,
+    design,
+    eigenvariate,
+    glm,
+    variance_inflation,
+    write_synthetic,
+)
+from vending.analysis.fmri.first_level import fit_first_level
+from vending.analysis.fmri.group import group_test, peaks, volume
+from vending.analysis.fmri.images import find_series
+from vending.task.errors import InputError
+
+STRONG = dict.fromkeys(("delta_ao", "delta_xo", "ppi"), 1.5)
+FUNC = "sub-007/func/sub-007_task-mine_run-1"
+BOLD = f"{FUNC}_space-MNI152NLin2009cAsym_desc-preproc_bold"
+
+
+def values(path):
+    return nibabel.load(path).get_fdata()
+
+
+def resize(images, change):
+    image = nibabel.load(images / f"{BOLD}.nii.gz")
+    kept = np.arange(image.shape[3] + change) % image.shape[3]
+    data = np.asarray(image.dataobj)[..., kept]
+    nibabel.Nifti1Image(data, image.affine, image.header).to_filename(images / f"{BOLD}.nii.gz")
+    confounds = images / f"{FUNC}_desc-confounds_timeseries.tsv"
+    pd.read_csv(confounds, sep="\t").iloc[kept].to_csv(confounds, sep="\t", index=False)
+
+
+@pytest.fixture
+def one(tmp_path):
+    """One participant's runs and images: 62 volumes after two stored dummies."""
+    write(tmp_path / "data", dummies=2, stored=True)
+    runs = runs_in(tmp_path / "data")
+    write_synthetic(runs, tmp_path / "images", STRONG, voxel=16)
+    return runs, tmp_path / "images"
+
+
+def test_convolution_and_drift_agree_with_nilearn(one):
+    (run,), times = one[0], 1 + TR * np.arange(64)
+    for train in (design.modulators(run)["delta_ao"], design.conditions(run)["rating_period"]):
+        theirs = compute_regressor(train, "spm", times, oversampling=400)[0][:, 0]
+        assert np.corrcoef(design.convolve(train, times), theirs)[0, 1] > 0.9999
+    long = TR * np.arange(300)
+    ours, theirs = list(design.drifts(long).values()), create_cosine_drift(1 / 128, long)
+    assert len(ours) == theirs.shape[1]
+    assert np.abs(design.residual(theirs, ours)).max() < 1e-9
+
+
+def test_variance_inflation_follows_the_convolved_regressors_correlation(one):
+    (run,) = one[0]
+    times = np.arange(2.5 * TR, run.end, TR)
+    pair = [design.convolve(design.modulators(run)[n], times) for n in ("delta_ao", "delta_xo")]
+    expected = 1 / (1 - np.corrcoef(pair)[0, 1] ** 2)
+    assert variance_inflation([run])["vif_pair"][0] == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize(("first", "last"), [("delta_xo", "delta_ao"), ("delta_ao", "delta_xo")])
+def test_each_modulator_is_tested_as_the_last_one_orthogonalised(one, first, last):
+    (series,) = find_series(one[1], one[0], None, None)
+    fitted = fit_first_level([series], 8, {}, None)
+    assert series.skipped == 2 and series.times[0] == pytest.approx(2.5 * TR)
+    others = ["time", "prediction_error", "covariance", "delta_other"]
+    matrix = fitted.designs[0].drop(columns=others)
+    assert {"rating_period", "trans_x", "rot_z", "drift_1"} <= set(matrix)
+    matrix[last] = design.residual(matrix[last].to_numpy(), [matrix["event"], matrix[first]])
+    model = FirstLevelModel(mask_img=series.mask, smoothing_fwhm=8, noise_model="ar1")
+    with pytest.warns(RuntimeWarning, match="Generation of a mask"):
+        model.fit(nibabel.load(series.bold).slicer[..., 2:], design_matrices=matrix)
+    theirs = model.compute_contrast(last, output_type="stat").get_fdata()[fitted.brain]
+    np.testing.assert_allclose(fitted.contrasts[last].stat(), theirs, atol=0.02, rtol=0.02)
+
+
+def test_planted_effects_are_found_in_their_own_region_alone(tmp_path):
+    data, images, out = (tmp_path / name for name in ("data", "images", "out"))
+    for seed in range(9):
+        write(data, f"P{seed}", plan=ONE * 2, seed=seed, dummies=3, stored=seed % 2 == 0)
+    write(data, "again", plan=ONE * 2, cut=FIRST_PULSE + 4 * 62 + 20)
+    write(data, "again", plan=ONE * 2, blocks=slice(4, None), run=2)
+    write_synthetic(runs_in(data), images, STRONG, voxel=12)
+    options = f"--set nu=5 --set k=1 --permutations 500 --jobs 1 --ppi {images.name}/seed.nii.gz"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path)
+        main(["glm", "data", "--images", "images", "--out", "out", *options.split()])
+
+    regions = {name: values(images / f"{name}.nii.gz") > 0 for name in STRONG}
+    table = pd.read_csv(out / "peaks.csv")
+    for name in STRONG:
+        found = values(out / f"group/mine/{name}_surviving.nii.gz")
+        assert (found[regions[name]] > 0).mean() > 0.5
+        assert not any(found[regions[other]].any() for other in STRONG if other != name)
+        top = table[table["regressor"] == name].iloc[0]
+        assert top["t"] == pytest.approx(found.max()) and top["df"] == 9 and top["p"] < 0.05
+        assert top["correction"] == ("FDR" if name == "ppi" else "FWE")
+    assert len(pd.read_csv(out / "runs.csv")) == 11
+    assert list(pd.read_csv(out / "sub-P1/sub-P1_task-mine_run-1_regions.csv")) == ["time", "seed"]
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert page.count("data:image/svg+xml") == 6 and "http" not in page.replace("http-equiv", "")
+
+
+def effect_maps(folder, effects):
+    inside, paths = np.ones((4, 4, 4), bool), [folder / f"{n}.nii" for n in range(len(effects))]
+    for path, effect in zip(paths, effects, strict=True):
+        volume(effect, inside, np.diag([-2.0, 2, 2, 1]), np.nan).to_filename(path)
+    return paths
+
+
+def test_three_participants_cannot_reach_significance(tmp_path):
+    effects = 10 + np.random.default_rng(1).normal(0, 0.1, (3, 64))
+    result = group_test("delta_ao", effect_maps(tmp_path, effects), Options(permutations=2000))
+    assert result.p.min() == pytest.approx(2 / 8, abs=0.03)
+    assert peaks(result).empty
+
+
+def test_a_mask_on_another_grid_and_one_side_confine_the_test(tmp_path):
+    effects = np.random.default_rng(1).normal(size=(12, 4, 4, 4))
+    effects[:, 1, 1, 1] -= 4
+    effects[:, 3, 3, 3] += 4
+    effects[0, 0, 0, 0] = np.nan
+    maps = effect_maps(tmp_path, effects.reshape(12, -1))
+    whole = group_test("delta_ao", maps, Options(permutations=500))
+    assert len(whole.p) == 63
+    assert peaks(whole)[["x", "y", "z"]].to_numpy().tolist() == [[-6, 6, 6], [-2, 2, 2]]
+    one_sided = group_test("delta_ao", maps, Options(permutations=500, one_sided=True))
+    assert peaks(one_sided)["x"].tolist() == [-6]
+
+    mask = np.zeros((8, 8, 8), np.uint8)
+    mask[:4, :4, :4] = 1
+    nibabel.Nifti1Image(mask, np.diag([-1.0, 1, 1, 1])).to_filename(tmp_path / "mask.nii")
+    masked = group_test("delta_ao", maps, Options(permutations=500, mask=tmp_path / "mask.nii"))
+    assert len(masked.p) == 7 and peaks(masked)["x"].tolist() == [-2]
+
+
+def test_the_eigenvariate_of_one_shared_series_is_that_series():
+    series = np.sin(np.arange(50.0))
+    for sign in (1, -1):
+        shared = np.tile(sign * series[:, None], 7)
+        np.testing.assert_allclose(eigenvariate(shared), sign * series, atol=1e-12)
+
+
+@pytest.mark.parametrize("change", [-2, 1, 200])
+def test_a_length_that_the_pulses_rule_out_is_refused_until_confirmed(one, tmp_path, change):
+    runs, images = one
+    resize(images, change)
+    with pytest.raises(InputError, match=rf"calls for 64 volumes, but .* has {64 + change}\."):
+        glm(runs, images, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+    confirmed = runs_in(tmp_path / "data", every_scan=ScanFacts(volumes=64 + change))
+    assert len(find_series(images, confirmed, None, None)[0].times) == 62 + change
+
+
+def test_a_corrected_first_pulse_fits_the_longer_image(one, tmp_path):
+    resize(one[1], 1)
+    corrected = runs_in(tmp_path / "data", every_scan=ScanFacts(missed_pulses=1))
+    assert len(find_series(one[1], corrected, None, None)[0].times) == 63
+
+
+def test_with_no_pulses_the_image_must_cover_the_blocks(one, tmp_path):
+    write(tmp_path / "desk", scanner=False)
+    runs = runs_in(tmp_path / "desk", every_scan=ScanFacts(scan_start=-100))
+    with pytest.raises(InputError, match=r"calls for 106 to \d+ volumes, but .* has 64"):
+        find_series(one[1], runs, None, None)
+
+
+def test_another_tr_is_refused(one, tmp_path):
+    write(tmp_path / "slower", dummies=2, stored=True, tr=2.01)
+    with pytest.raises(InputError, match=r"TR of 2\.010 s, but .* has 2\.000 s"):
+        find_series(one[1], runs_in(tmp_path / "slower"), None, None)
+    (one[1] / f"{BOLD}.json").write_text(json.dumps({"RepetitionTime": 2.5}))
+    with pytest.raises(InputError, match=r"TR of 2 s, but its sidecar says 2\.5 s"):
+        find_series(one[1], one[0], None, None)
+
+
+def test_a_missing_run_is_refused(one, tmp_path):
+    write(tmp_path / "data", "008")
+    with pytest.raises(InputError, match=r"008 mine run 1 has a log, .* no image of sub-008"):
+        glm(runs_in(tmp_path / "data"), one[1], tmp_path / "out")
+    shutil.rmtree(tmp_path / "data/sub-008")
+    write(tmp_path / "data", plan=TWO * 2, blocks=slice(2, None), run=2)
+    with pytest.raises(InputError, match=r"run 1, 007 mine run 2, but .* holds sub-007_task-mine_"):
+        glm(runs_in(tmp_path / "data"), one[1], tmp_path / "out")
+
+
+def test_damaged_inputs_are_named(one, tmp_path):
+    runs, images = one
+    with pytest.raises(InputError, match="needs a run with one action"):
+        glm(runs, images, tmp_path / "out", Options(ppi=images / "seed.nii.gz"))
+    with pytest.raises(InputError, match=r"nowhere\.nii: not readable"):
+        glm(runs, images, tmp_path / "out", Options(mask=tmp_path / "nowhere.nii"))
+    bold = images / f"{BOLD}.nii.gz"
+    bold.write_bytes(bold.read_bytes()[:20_000])
+    with pytest.raises(InputError, match=r"preproc_bold\.nii\.gz: not readable"):
+        glm(runs, images, tmp_path / "out")
+    confounds = images / f"{FUNC}_desc-confounds_timeseries.tsv"
+    table = pd.read_csv(confounds, sep="\t")
+    table.loc[3, "rot_x"] = np.nan
+    table.to_csv(confounds, sep="\t", index=False, na_rep="n/a")
+    with pytest.raises(InputError, match="row 5: rot_x is n/a"):
+        glm(runs, images, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_one_participant_with_dead_voxels_gets_maps_and_no_group_test(one, tmp_path):
+    runs, images = one
+    image = nibabel.load(images / f"{BOLD}.nii.gz")
+    data = np.asarray(image.dataobj)
+    data[4, 5, 4] = 0
+    nibabel.Nifti1Image(data, image.affine, image.header).to_filename(images / f"{BOLD}.nii.gz")
+    assert glm(runs, images, tmp_path / "out", Options(smoothing=0)).empty
+    t = values(tmp_path / "out/sub-007/sub-007_task-mine_delta_ao_t.nii.gz")
+    assert np.isnan(t[4, 5, 4]) and np.isfinite(t[4, 5, 5])
+    assert "needs two participants" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
