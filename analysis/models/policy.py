@@ -10,8 +10,9 @@ import numpy as np
 
 from .compiling import compiled, compiled_leaf, compiler
 
-# The terms of some choices: their nll, its gradient and Hessian, and their largest preference.
-NLL, GRADIENT, HESSIAN, LARGEST, TERMS = 0, 1, 4, 10, 11
+# The terms of some choices: their nll, its gradient (1 to 3) and Hessian (4 to 9), and the sum of
+# their preferences to the 8th power. That bounds the largest, and unlike a maximum it vectorises.
+NLL, GRADIENT, POWERS, TERMS = 0, 1, 10, 11
 Weights = tuple[float, float, float]
 _vectorised = compiler(_nrt=False, fastmath=True)
 
@@ -44,7 +45,7 @@ def measure(
     terms: np.ndarray,
 ) -> None:
     """Fill ``terms`` for these choices."""
-    nll = g0 = g1 = g2 = h00 = h01 = h02 = h11 = h12 = h22 = largest = 0.0
+    nll = g0 = g1 = g2 = h00 = h01 = h02 = h11 = h12 = h22 = powers = 0.0
     for first in range(0, len(chosen), 512):  # one log for each 512 factors, which cannot overflow
         product = 1.0
         for i in range(np.uint64(first), np.uint64(min(first + 512, len(chosen)))):
@@ -59,9 +60,9 @@ def measure(
             g0, g1, g2 = g0 - miss * x, g1 - miss * r, g2 - miss
             h02, h12, h22 = h02 + spread * x, h12 + spread * r, h22 + spread
             h00, h01, h11 = h00 + spread * x * x, h01 + spread * x * r, h11 + spread * r * r
-            largest = max(largest, abs(x))
+            powers += ((x * x) ** 2) ** 2
         nll += math.log(product)
-    for index, term in enumerate((nll, g0, g1, g2, h00, h01, h02, h11, h12, h22, largest)):
+    for index, term in enumerate((nll, g0, g1, g2, h00, h01, h02, h11, h12, h22, powers)):
         terms[index] = term
 
 
@@ -167,12 +168,11 @@ def remeasure(
     """Renew one block's row of ``terms``, and with it the total in the last row."""
     own, total = terms[block], terms[len(terms) - 1]
     a, b = bounds[block], bounds[block + 1]
-    for term in range(LARGEST):
+    for term in range(TERMS):
         total[term] -= own[term]
     measure(preferences[a:b], chosen[a:b], previous[a:b], weights, own)
-    for term in range(LARGEST):
+    for term in range(TERMS):
         total[term] += own[term]
-    total[LARGEST] = max(total[LARGEST], own[LARGEST])
 
 
 @compiled_leaf
@@ -203,7 +203,8 @@ def settle(
             return math.inf, weights
         below = (low[0] - w0, low[1] - w1, low[2] - w2)
         step, gain = newton_step(total, below, (high[0] - w0, high[1] - w1, high[2] - w2))
-        reach = abs(step[0]) * total[LARGEST] + abs(step[1]) + abs(step[2])
+        largest = math.sqrt(math.sqrt(math.sqrt(abs(total[POWERS]))))
+        reach = abs(step[0]) * largest + abs(step[1]) + abs(step[2])
         if gain < 1e-10 or (reach <= 1 and (gain < tolerance or 4 * gain < nll - rival)):
             return nll - gain, weights
         for halvings in range(60):

@@ -109,12 +109,16 @@ def _finer_patches(
     """A patch around each local minimum that might beat ``best``."""
     finer, side, dimensions = [], patch.side, places.shape[1]
     spacing, hopes = (patch.high - patch.low) / (side - 1), np.empty(len(patch.ks))
+    # A valley that crosses the grid shows a false minimum in each row, at every scale. So with
+    # several parameters, each k goes on from a finer patch's lowest point alone.
+    single = dimensions > 1 and patch.values[0] < math.inf
+    lowest_points = [row.argmin() for row in nll]
     for p, place in enumerate(places):
         outward = False  # on an edge that is no bound, so the minimum may lie beyond the patch
         for d in range(dimensions):
             outward |= p // side**d % side in (0, side - 1) and 0 < place[d] < last
         for i in range(len(hopes)):
-            dip = _dip(nll[i], p, side, dimensions)
+            dip = -1.0 if single and p != lowest_points[i] else _dip(nll[i], p, side, dimensions)
             if outward and dip >= 0 and nll[i, p] < patch.values[i] - TOLERANCE:
                 hopes[i] = min(patch.hopes[i], nll[i, p] - dip)
             else:
