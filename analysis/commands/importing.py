@@ -23,8 +23,8 @@ def run(arguments: argparse.Namespace) -> None:
         counts = import_rats(arguments.source, arguments.out, arguments.codes)
         print(counts.drop(columns="ignored").to_string(index=False))
         print("Ignored codes, with their counts:")
-        for row in counts.itertuples():
-            print(f"  {row.animal} {row.session}: {row.ignored or 'none'}")
+        for row in counts.to_dict("records"):
+            print(f"  {row['animal']} {row['session']}: {row['ignored'] or 'none'}")
         written = len(counts)
     else:
         from ..morris import import_morris

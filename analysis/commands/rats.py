@@ -27,7 +27,9 @@ def register(subcommands: Subcommands) -> None:
     fitting = parser.add_argument_group("fitting")
     fitting.add_argument("--participants", type=Path, metavar="TABLE", help="groups and exclusions")
     fitting.add_argument("--test-days", type=whole, metavar="N", help="last days that are tests")
-    fitting.add_argument("--full", action="store_true", help="both methods, per animal and group")
+    fitting.add_argument(
+        "--full", action="store_true", default=None, help="both methods, per animal and group"
+    )
     for name, meaning in (
         ("wait", "with no action that make a wait (default: 2.5)"),
         ("forget", "with no event that wipe the memory (default: 5)"),
@@ -49,12 +51,12 @@ def run(arguments: argparse.Namespace) -> None:
     job, used = (
         (_simulate, "rats set omission")
         if arguments.simulate
-        else (_close_loop, "models rats omission")
+        else (_close_loop, "models rats set omission")
         if arguments.closed_loop
         else (_report, "models participants test_days full wait forget step")
     )
     for name in _given(
-        arguments, "models participants test_days wait forget step rats set omission"
+        arguments, "models participants test_days full wait forget step rats set omission"
     ):
         if name not in used.split():
             raise InputError(f"--{name.replace('_', '-')} has no effect on this job; leave it out.")
@@ -72,7 +74,7 @@ def _report(arguments: argparse.Namespace) -> None:
         rats,
         arguments.out,
         arguments.models or DEFAULT_MODELS,
-        full=arguments.full,
+        full=bool(arguments.full),
         timing=timing,
         jobs=arguments.jobs,
         inputs=[arguments.participants],
@@ -86,15 +88,16 @@ def _report(arguments: argparse.Namespace) -> None:
 def _simulate(arguments: argparse.Namespace) -> None:
     from ..rats import simulate_rats
 
-    options = _given(arguments, "rats seed omission") | {"parameters": dict(arguments.set or ())}
-    logs = simulate_rats(arguments.out, arguments.simulate, **options)
+    values, options = dict(arguments.set or ()), _given(arguments, "rats seed omission")
+    logs = simulate_rats(arguments.out, arguments.simulate, parameters=values, **options)
     print(f"Wrote {len(logs)} logs to {arguments.out}")
 
 
 def _close_loop(arguments: argparse.Namespace) -> None:
     from ..rats import close_the_loop, report_loop
 
-    loop = close_the_loop(**_given(arguments, "models rats seed omission jobs"))
+    options = _given(arguments, "models rats seed omission jobs")
+    loop = close_the_loop(parameters=dict(arguments.set or ()), **options)
     table = report_loop(loop, arguments.out)
     shown = table[["learner", "test", "control_presses", "presses", "rewards", "change", "verdict"]]
     print(shown.round(1).to_string(index=False, na_rep="-"))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, product
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,7 @@ from .learners import (
     play_kalman,
     play_sequence,
 )
-from .models import DEFAULT_MODELS, Timing, find_model
+from .models import DEFAULT_MODELS, PAPER, find_model
 from .steps import PRESS, WAIT
 
 TESTS = ("omission", "zero contingency")
@@ -82,8 +82,11 @@ class Learner:
             return box, play_kalman(box, self.naive() if "afresh" in self.name else learnt, p)
         learnt = learnt.copy()
         if find_model(self.name).memory:
-            play_sequence(box, learnt, p, round(Timing.wait / STEP), round(Timing.forget / STEP))
-        elif play_factorized(box, learnt, p):
+            wait, forget = round(PAPER.wait / STEP), round(PAPER.forget / STEP)
+            diverged = play_sequence(box, learnt, p, wait, forget)
+        else:
+            diverged = play_factorized(box, learnt, p)
+        if diverged:
             raise DivergedError(f"{self.name}'s values diverge at alpha {p.alpha:g}; lower it.")
         return box, learnt
 
@@ -114,19 +117,21 @@ def lives(
         raise InputError(f"omission is {window:g}; it must be from 1 to 1,800 seconds.")
     for index in range(rats):
         rng = np.random.default_rng([seed, index])
-        programs, days, learnt = [], [], learner.naive()
+        programs, days, learnt = [], list[Day](), learner.naive()
         for program, schedule in schedules.training(STEP, rng):
             box, learnt = learner.play(learnt, schedule, rng)
             programs.append(program)
-            days.append(_day(len(days), box))
+            days.append(as_day(len(days), box))
         if index % 2 == 0:
             test = master = learner.play(learnt, schedules.omission(window, STEP), rng)[0]
         else:
             test = learner.play(learnt, schedules.yoked(master.rewards), rng)[0]
         usual = schedules.variable_interval(schedules.TRAINING_SECONDS[-1], STEP, rng)
-        control = _day(len(days), learner.play(learnt, usual, rng)[0])
+        control = as_day(len(days), learner.play(learnt, usual, rng)[0])
         name, condition = f"rat{index + 1:02}", TESTS[index % 2]
-        yield Life(name, condition, [*programs, condition], [*days, _day(len(days), test)], control)
+        yield Life(
+            name, condition, [*programs, condition], [*days, as_day(len(days), test)], control
+        )
 
 
 def simulate_rats(
@@ -168,6 +173,7 @@ def close_the_loop(
     models: Sequence[str] = DEFAULT_MODELS + KALMAN,
     *,
     learning_rates: Sequence[float] = LEARNING_RATES,
+    parameters: Mapping[str, float] | None = None,
     rats: int = 100,
     seed: int = 1,
     omission: float = schedules.OMISSION_SECONDS,
@@ -175,19 +181,23 @@ def close_the_loop(
 ) -> pd.DataFrame:
     """Put each learner through the schedules, the SARSA ones at each of ``learning_rates``.
 
+    ``parameters`` replace the defaults that they name, and every learner must have them.
+
     Returns
     -------
     A row per learner, rat and 5 min block of the test: ``presses`` and ``rewards`` per minute, and
     the same rat's ``control_presses`` had VI 60 gone on. A learner whose values ran away has one
     row, with ``diverged`` set.
     """
-    learners = {name: Learner.named(name, {}) for name in models if name in KALMAN}
-    sarsa = product([name for name in models if name not in KALMAN], learning_rates)
-    rated = {
-        f"{name}, alpha {rate:g}": Learner.named(name, {"alpha": rate}) for name, rate in sarsa
-    }
+    values, learners = dict(parameters or {}), {}
+    for name in models:
+        if name in KALMAN:
+            learners[name] = Learner.named(name, values)
+            continue
+        for rate in [values["alpha"]] if "alpha" in values else learning_rates:
+            learners[f"{name}, alpha {rate:g}"] = Learner.named(name, values | {"alpha": rate})
     play = partial(_test_rates, rats=rats, seed=seed, window=omission)
-    rows = Workers(jobs).map(play, (rated | learners).items(), "closed loop")
+    rows = Workers(jobs).map(play, learners.items(), "closed loop")
     names = "learner omission diverged test rat block presses control_presses rewards"
     return pd.DataFrame(chain(*rows), columns=names.split())
 
@@ -198,7 +208,7 @@ def verdicts(loop: pd.DataFrame) -> pd.DataFrame:
     ``change`` is in percent, with its 95% interval. ``p`` is from a paired t test, with Holm's
     correction over the whole table.
     """
-    rows = []
+    rows: list[dict[Any, Any]] = []
     for learner, own in loop.groupby("learner", sort=False):
         if own["diverged"].any():
             rows.append({"learner": learner, "test": "both", "verdict": "values diverge"})
@@ -241,7 +251,8 @@ def _test_rates(
     return rows
 
 
-def _day(index: int, box: Box) -> Day:
+def as_day(index: int, box: Box) -> Day:
+    """What happened in the box, as a log would hold it."""
     step, acted = microseconds(STEP), np.flatnonzero(box.actions != WAIT)
     fed = np.flatnonzero(box.rewards)
     times = np.concatenate([acted, fed]) * step

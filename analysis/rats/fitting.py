@@ -113,8 +113,9 @@ def _describe(replays: list[Replay], p: Parameters, method: str) -> dict[str, ob
     nll, choices = sum(own.nll for own in predictions), sum(replay.choices for replay in replays)
     count = 0 if method == "given" else len(model.free)
     diverged = next((own.diverged for own in predictions if own.diverged), "")
-    point = space.point(p)
-    gaps = np.minimum(point - space.low, space.high - point)
+    with np.errstate(all="ignore"):
+        differences = Frequencies(replays, space).differences([p])
+    status = f"values diverge in session {diverged}" if diverged else "ok"
     chance, constant = np.sum([_baselines(replay) for replay in replays], axis=0)
     return {
         "participant": first.rat.name,
@@ -128,10 +129,10 @@ def _describe(replays: list[Replay], p: Parameters, method: str) -> dict[str, ob
         "bic": 2 * nll + count * np.log(max(choices, 1)),
         "chance_nll": chance,
         "constant_nll": constant,
-        "frequency_error": np.sqrt(np.mean(Frequencies(replays, space).residuals(point) ** 2)),
+        "frequency_error": np.sqrt(np.mean(differences**2)),
         **{name: getattr(p, name) for name in model.free},
-        "on_bound": " ".join(np.array(model.free)[gaps < 1e-3 * (space.high - space.low)]),
-        "status": f"values diverge in session {diverged}" if diverged else "ok",
+        "on_bound": " ".join(space.on_bound(p)) if count else "",
+        "status": status if choices else "no choices",
     }
 
 
@@ -139,10 +140,10 @@ def _baselines(replay: Replay) -> tuple[float, float]:
     """The nll of guessing, and that of a fixed probability for each action."""
     steps, lever_from = replay.course.steps, replay.course.lever_from
     presses, visits = acts(steps).sum(axis=1)
-    offered, choices = np.count_nonzero(steps.weight[lever_from:]), replay.choices
+    offered, choices = int(np.count_nonzero(steps.weight[lever_from:])), replay.choices
     chance = offered * np.log(3) + (choices - offered) * np.log(2)
     return chance, _binomial(presses, offered) + _binomial(visits, choices - presses)
 
 
 def _binomial(hits: float, tries: float) -> float:
-    return xlogy(tries, tries) - xlogy(hits, hits) - xlogy(tries - hits, tries - hits)
+    return float(xlogy(tries, tries) - xlogy(hits, hits) - xlogy(tries - hits, tries - hits))

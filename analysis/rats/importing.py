@@ -41,7 +41,7 @@ def import_rats(source: str | Path, out: str | Path, codes: str | Path) -> pd.Da
     code_map = read_settings(Path(codes), CodeMap)
     sessions = _matched(_read_all(Path(source), Path(codes), code_map), Path(codes), code_map)
     sessions = _distinct(_named(sessions, code_map))
-    _check_overlaps(sessions)
+    _check_succession(sessions)
     with staged(out, replace=False) as folder:
         for session in sessions:
             write_day(folder, _header(session), _day(session))
@@ -125,7 +125,7 @@ def _safe(name: str) -> str:
 def _label(session: Session) -> str:
     """The log's session, which sorts by date and which a spreadsheet leaves alone."""
     date = f"{session.started:%Y-%m-%dT%H%M%S}" if session.started else "day"
-    number = re.sub(r"(?i)^day[ _-]*", "", session.day) or ("" if session.started else "1")
+    number = session.day or ("" if session.started else "1")
     return _safe(f"{date}-{number}")
 
 
@@ -145,10 +145,14 @@ def _distinct(sessions: list[Session]) -> list[Session]:
     return [kept[key] for key in sorted(kept, key=lambda key: list(map(natural_order, key)))]
 
 
-def _check_overlaps(sessions: list[Session]) -> None:
-    """One name in two boxes at once is two animals, whose days must not be joined."""
-    for one, other in pairwise(session for session in sessions if session.clock_seconds):
-        if one.animal == other.animal and one.started and other.started:
+def _check_succession(sessions: list[Session]) -> None:
+    """An animal's days must follow each other. One name in two boxes at once is two animals."""
+    for one, other in pairwise(sessions):
+        if one.animal == other.animal and one.started:
+            if not other.started:
+                raise InputError(
+                    f"{other.where} has no date, so it cannot be put in order with {one.where}."
+                )
             gap = (other.started - one.started).total_seconds()
             if gap + 60 < min(one.duration / MICROSECONDS, one.clock_seconds):
                 raise InputError(

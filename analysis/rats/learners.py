@@ -43,8 +43,11 @@ class KalmanParameters(NamedTuple):
 
 
 @compiled
-def play_sequence(box: Box, learnt: np.ndarray, p: Parameters, wait: int, forget: int) -> None:
-    """The sequence model. It chooses 1 s after each action or wait, and anew if a wait is cut."""
+def play_sequence(box: Box, learnt: np.ndarray, p: Parameters, wait: int, forget: int) -> bool:
+    """The sequence model. Returns whether its values diverged.
+
+    It chooses 1 s after each action or wait, and anew if an event cuts a wait short.
+    """
     schedule, due, food, state = box.schedule, box.schedule.lengths[0], False, 0
     last, last_choice, last_event, latest, ready = (-1, WAIT), 0, 0, 0, BUSY
     for now in range(len(box.draws)):
@@ -58,6 +61,8 @@ def play_sequence(box: Box, learnt: np.ndarray, p: Parameters, wait: int, forget
             ready = now if ready == NEVER else ready
         if now >= ready:
             press, visit = sequence.advantages(learnt, state, food)
+            if has_diverged(press, visit):
+                return True
             action, ready = choose(p, press, visit, schedule.lever, food, box.draws[now]), NEVER
             if action != WAIT:
                 last = _take(learnt, p, last, state, action)
@@ -70,6 +75,7 @@ def play_sequence(box: Box, learnt: np.ndarray, p: Parameters, wait: int, forget
                 last = _take(learnt, p, last, state, WAIT)
             state, food = sequence.remember(state, RD, len(learnt)), True
             last_event, latest, ready = now, now, now + 1 if ready == NEVER else ready
+    return False
 
 
 @compiled

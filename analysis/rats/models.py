@@ -35,15 +35,16 @@ class Parameters(NamedTuple):
         return self.alpha, self.gamma, self.cost, self.trace
 
 
-BOUNDS = {
+BOUNDS = {  # of a fit
     "alpha": (1e-4, 1.0),
-    "gamma": (0.0, 0.99),
+    "gamma": (0.001, 0.99),
     "beta": (0.01, 100.0),
     "cost": (-1.0, 1.0),
     "trace": (0.5, 60.0),
     "press_bias": (-20.0, 20.0),
     "visit_bias": (-20.0, 20.0),
 }
+ALLOWED = {"alpha": (0, 10), "gamma": (0, 1), "beta": (0, 1000), "trace": (0.01, 3600)}  # if given
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Model:
         for name, value in values.items():
             if name not in self.free:
                 raise InputError(f"{self.name} has {', '.join(self.free)}, but no {name}.")
-            low, high = BOUNDS[name]
+            low, high = ALLOWED.get(name, (-1000, 1000))
             if not low <= value <= high:
                 raise InputError(f"{name} is {value:g}; it must be from {low:g} to {high:g}.")
         return Parameters(**{name: float(value) for name, value in values.items()})

@@ -36,6 +36,11 @@ class Space:
         values = np.where(self._logged, np.exp(point), point).clip(*self._limits)
         return self.others._replace(**dict(zip(self.names, values.tolist(), strict=True)))
 
+    def on_bound(self, p: Parameters) -> list[str]:
+        """The parameters that lie within a thousandth of their range from a bound."""
+        shares = (self.point(p) - self.low) / (self.high - self.low)
+        return [name for name, x in zip(self.names, shares, strict=True) if min(x, 1 - x) < 1e-3]
+
     def holding(self, p: Parameters) -> "Space":
         """What is left to fit when alpha, gamma and the trace are held at ``p``."""
         return Space([name for name in self.names if name not in GRIDDED], p)
@@ -122,17 +127,17 @@ class Frequencies:
 
     def residuals(self, point: np.ndarray) -> np.ndarray:
         """The difference for each context and action."""
-        return self._differences([self.space.parameters(point)])[0]
+        return self.differences([self.space.parameters(point)])[0]
 
     def jacobian(self, point: np.ndarray) -> np.ndarray:
         """Their slopes, by a nudge away from the upper bounds."""
         nudges = np.where(point + NUDGE < self.space.high, NUDGE, -NUDGE)
         points = [point, *(point + np.diag(nudges))]
-        differences = self._differences([self.space.parameters(other) for other in points])
+        differences = self.differences([self.space.parameters(other) for other in points])
         slopes = (differences[1:] - differences[0]).T / nudges
         return np.where(np.isfinite(slopes), slopes, 0)
 
-    def _differences(self, sets: list[Parameters]) -> np.ndarray:
+    def differences(self, sets: list[Parameters]) -> np.ndarray:
         """A row for each set of parameters, infinite if the values diverge on any day."""
         predicted, diverged = [], np.zeros(len(sets), bool)
         for replay, own in zip(self.replays, self._tallies, strict=True):

@@ -27,6 +27,12 @@ KEY = (
 )
 
 
+RATES = (
+    "A prediction sums the model's probabilities over the animal's own choices, so the sequence "
+    "model's follows in part from how often the animal acted."
+)
+
+
 def report_rats(
     rats: Sequence[Rat],
     out: str | Path,
@@ -81,8 +87,8 @@ def report_loop(loop: pd.DataFrame, out: str | Path) -> pd.DataFrame:
     method = (
         "Each learner chose its own actions through two days of magazine training, seven that thin "
         f"to VI 60 s, and a 30 min test: omission, with a reward for each {omission:g} s with no "
-        "press, or zero contingency, yoked to an omission rat. Rates are per minute. The control is "
-        "the same rat on one more day of VI 60 s. The change is in percent, with its 95% interval, "
+        "press, or zero contingency, yoked to an omission rat. Rates are per minute. The control "
+        "is the same rat on one more day of VI 60 s. The change is in percent, with 95% limits, "
         "and p is from a paired t test with Holm's correction. A learner that seldom pauses earns "
         "few rewards on omission, so both tests are then close to extinction: see its rewards."
     )
@@ -106,8 +112,8 @@ def _findings(comparison: pd.DataFrame, fits: pd.DataFrame) -> list[str]:
             text = f"no model ({worse}) beats a constant probability for each action."
         else:
             text = (
-                f"{best['model']} has the best BIC. It beats a constant probability for each action "
-                f"in {best['n_for']} of {best['participants']} animals."
+                f"{best['model']} has the best BIC. It beats a constant probability for each "
+                f"action in {best['n_for']} of {best['participants']} animals."
             ) + (f" Worse than that constant: {worse}." if worse else "")
         findings.append(f"Where the choices are {choices}, {text}")
     if bound := (fits["on_bound"] != "").sum():
@@ -155,7 +161,7 @@ def _figures(rats: Sequence[Rat], fits: list[pd.DataFrame], timing: Timing) -> S
         figure(2, PAIR, "last training", f"Actions given the last two events, {trained}"),
         figure(3, TRACE, "last training", "Figure 1 beside the factorized model's predictions."),
         figure(4, EVENT, "last training", f"Actions given the last event, {trained}"),
-        plot("figure-5", draw_rates(rates), f"Figure 5. Observed and predicted rates on {test}."),
+        plot("figure-5", draw_rates(rates), f"Figure 5. Rates on {test}. {RATES}"),
         figure(6, EVENT, "last", f"Actions given the last event, on {test}."),
         Section("The figures' data", [Table("frequencies", table), Table("rates", rates)], True),
     ]
@@ -195,10 +201,10 @@ def _methods(timing: Timing) -> str:
     return (
         "The models follow Dutech, Coutureau and Marchand (2010). Each learnt by SARSA from an "
         "animal's own events, carried its values across days, and chose among pressing, the "
-        f"magazine and waiting by softmax. For the sequence models, {timing.wait:g} s with no action "
-        f"was a wait and {timing.forget:g} s with no event wiped the memory. The factorized model "
-        f"chose every {timing.step:g} s. A model marked +bias adds a constant to the log odds of "
-        "pressing and of visiting. Likelihoods cover all days. Frequency matching minimised the "
-        "squared differences in Figure 4 (sequence) or Figure 3 (factorized), whose traces have a "
-        f"time constant of {Parameters().trace:g} s."
+        f"magazine and waiting by softmax. For the sequence models, {timing.wait:g} s with no "
+        f"action was a wait and {timing.forget:g} s with no event wiped the memory. The factorized "
+        f"model chose every {timing.step:g} s. A model marked +bias adds a constant to the log "
+        "odds of pressing and of visiting. Likelihoods cover all days. Frequency matching "
+        "minimised the squared differences in Figure 4 (sequence) or Figure 3 (factorized), whose "
+        f"traces have a time constant of {Parameters().trace:g} s."
     )

@@ -16,8 +16,12 @@ from .objectives import Objective
 
 GRID = {
     "alpha": (1e-4, 1e-3, 5e-3, 0.02, 0.08, 0.3, 1.0),
-    "gamma": (0.0, 0.5, 0.9, 0.99),
+    "gamma": (0.001, 0.5, 0.9, 0.99),
     "trace": (0.5, 3.0, 15.0, 60.0),
+}
+FINE_GRID = {  # the sequence model has one axis fewer, and a tenth of the steps
+    "alpha": (1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.02, 0.04, 0.1, 0.2, 0.5, 1.0),
+    "gamma": (0.001, 0.4, 0.7, 0.9, 0.99),
 }
 STARTS = 5
 SCOUTING, PATIENCE = 8, 100  # steps for each start, and for those that then look best
@@ -53,7 +57,7 @@ def descend(
 
 
 def _starts(objective: Objective) -> list[Parameters]:
-    axes = {name: values for name, values in GRID.items() if name in objective.space.names}
+    axes = GRID if "trace" in objective.space.names else FINE_GRID
     cells, heights = [], []
     for values in product(*axes.values()):
         p = Parameters(cost=0.0, **dict(zip(axes, values, strict=True)))

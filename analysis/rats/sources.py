@@ -3,7 +3,6 @@
 import logging
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -14,6 +13,7 @@ from ...task.errors import InputError
 from ...task.log import MICROSECONDS
 from ...task.tables import NoHeaderError, Table, column_name, decimal_point, read_table, read_text
 from .codes import KINDS, CodeMap, Stamp, elapsed, plain_code, unpack
+from .dates import DATE, read_dates
 from .days import MAX_EVENTS, MAX_SECONDS
 from .medpc import Printout, is_medpc, parse_medpc
 
@@ -28,11 +28,14 @@ COLUMNS = {
         "animal_id",
         "subject_id",
         "rat_id",
-        "id",
     ),
     "day": ("date", "day", "session"),
     "group": ("group",),
 }
+# A short mantissa, as in 1.23E+05, is how a spreadsheet rounds a long number.
+_TIME = re.compile(
+    r"[0-9]{1,18}([.,][0-9]{0,20})?([eE]-[0-9]{1,2})?|[0-9][.,][0-9]{6,20}[eE]\+[01][0-9]"
+)
 logger = logging.getLogger(__name__)
 
 
@@ -43,7 +46,7 @@ class Session:
     path: Path
     row: int
     animal: str  # empty when the file does not say
-    day: str = ""  # a table's own label, where it gives no date
+    day: str = ""  # a table's own day or session number
     started: datetime | None = None
     clock_seconds: float = 0.0  # from the header's start to its end, where it has both
     group: str = ""
@@ -73,7 +76,7 @@ def _from_printout(printout: Printout, codes: CodeMap) -> Session:
     def moment(edge: str) -> datetime:
         text = f"{header.get(f'{edge} date', '')} {header.get(f'{edge} time', '')}".strip()
         order = codes.dates or ("month/day/year" if "/" in text else None)
-        return _dates([text], order, where)[text]
+        return read_dates([text], order, where)[text]
 
     started, seconds = moment("start"), 0.0
     if header.get("end date") and header.get("end time"):
@@ -107,41 +110,38 @@ def _from_table(table: Table, codes: CodeMap) -> list[Session]:
     event, animal, day, group = (_column(table, role, codes) for role in COLUMNS)
     if "format_version" in table.columns or not any(event):
         raise NoHeaderError(f"{table.path}: not a table of times and events.")
-    dated = {label for label in day if re.match(r"\d+[-/.]\d+[-/.]\d+", label)}
-    dates = _dates(dated, codes.dates, str(table.path))
-    visit = _column(table, "session", codes)  # tells apart two sessions of one date
+    dates = read_dates(set(filter(DATE.fullmatch, day)), codes.dates, str(table.path))
+    visit = _column(table, "session", codes)  # tells apart two sessions of one day
     stamps, first = defaultdict(list), dict[tuple[str, str, str], int]()
-    for index, cell in enumerate(table.columns[column_name(codes.columns.get("time", "time"))]):
-        if not re.fullmatch(r"[0-9]{1,18}([.,][0-9]{0,20})?([eE]-[0-9]{1,2})?", cell.strip()):
-            raise table.error(
-                index, f"time is {cell or 'empty'}; it must be a plain number from 0."
-            )
-        key = (animal[index], day[index], visit[index])
+    for index, cell in enumerate(_column(table, "time", codes)):
+        if not _TIME.fullmatch(cell):
+            raise table.error(index, f"time is {cell[:40]}; it must be a plain number from 0.")
+        key = (animal[index], day[index], "" if visit[index] == day[index] else visit[index])
         first.setdefault(key, index)
-        ticks = Decimal(decimal_point(cell.strip()))
+        ticks = Decimal(decimal_point(cell))
         stamps[key].append(Stamp(ticks, plain_code(event[index]), table.numbers[index]))
 
     sessions = []
-    for (name, label, extra), index in first.items():
-        session = Session(
-            table.path,
-            table.numbers[index],
-            name,
-            day=(extra if extra != label else "") if label in dates else _joined(label, extra),
-            started=dates.get(label),
-            group=group[index],
-        )
-        sessions.append(_timed(session, elapsed(stamps[name, label, extra], codes), codes))
+    for key, index in first.items():
+        name, *labels = key
+        numbers = [_day_number(table, index, text) for text in labels if text and text not in dates]
+        row, started = table.numbers[index], dates.get(labels[0])
+        session = Session(table.path, row, name, "-".join(numbers), started, group=group[index])
+        sessions.append(_timed(session, elapsed(stamps[key], codes), codes))
     return sessions
 
 
-def _joined(*labels: str) -> str:
-    return "-".join(dict.fromkeys(filter(None, labels)))
+def _day_number(table: Table, index: int, text: str) -> str:
+    if not (match := re.fullmatch(r"(?i)(?:day|session|[ds])?[ _-]*([0-9]{1,9})(?:[.,]0*)?", text)):
+        raise table.error(
+            index, f"the day is {text[:40]}; it must be a date or a number, to put days in order."
+        )
+    return str(int(match[1]))
 
 
 def _column(table: Table, role: str, codes: CodeMap) -> list[str]:
     """The trimmed cells of the column that plays a role, or empty cells if there is none."""
-    named = dict[str, str](codes.columns.items()).get(role)  # type: ignore[arg-type]
+    named = dict[str, str](codes.columns.items()).get(role)
     names = [column_name(named)] if named else COLUMNS.get(role, (role,))
     name = next((name for name in names if name in table.columns), None)
     if name is None and named:
@@ -150,33 +150,6 @@ def _column(table: Table, role: str, codes: CodeMap) -> list[str]:
     if any(cells) and not all(cells) and role != "group":
         raise table.error(cells.index(""), f"{name} is empty; every row needs it.")
     return cells
-
-
-def _dates(texts: Collection[str], order: str | None, where: str) -> dict[str, datetime]:
-    """Dates, with or without a time of day. Day and month are never guessed."""
-    orders = [order] if order else ["month/day/year", "day/month/year"]
-    readings = [{text: _date(text, order) for text in sorted(texts)} for order in orders]
-    whole = [reading for reading in readings if all(reading.values())]
-    cure = "Set dates: day/month/year, or month/day/year, in the code map."
-    if not whole:
-        text = next(text for text, date in readings[0].items() if not date)
-        raise InputError(f"{where}: {text[:40]!r} is not a date as {orders[0]}. {cure}")
-    for text, date in whole[0].items():
-        if date != whole[-1][text]:
-            raise InputError(f"{where}: the date {text} can be read in two ways. {cure}")
-    return {text: date for text, date in whole[0].items() if date}
-
-
-def _date(text: str, order: str) -> datetime | None:
-    if not (match := re.fullmatch(r"(\d+)[-/.] ?(\d+)[-/.] ?(\d+)[ T]*(.*)", text)):
-        return None
-    names = ("year/month/day" if len(match[1]) == 4 else order).split("/")
-    year = "%Y" if len(match[names.index("year") + 1]) == 4 else "%y"
-    pattern = " ".join({"year": year, "month": "%m", "day": "%d"}[name] for name in names)
-    for clock in ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H.%M.%S"):
-        with suppress(ValueError):
-            return datetime.strptime(" ".join(match.groups()).strip(), pattern + clock)
-    return None
 
 
 def _timed(session: Session, stamps: list[Stamp], codes: CodeMap) -> Session:
