@@ -28,13 +28,12 @@ def run(arguments: argparse.Namespace) -> None:
 
     a = arguments
     table = export(read_runs(a), a.format, a.out, inputs=[a.scans, a.participants])
-    print(*describe_inflation(table), sep="\n")
+    for sentence in describe_inflation(table):
+        print(sentence)
     without = table["scan_start"].isna().sum()
-    print(
-        f"Wrote {len(table)} runs to {a.out}"
-        + (f", {without} of them with no scan, under beh/" if without else "")
-        + f". {summary_path(a.format)} lists each scan start and the parameters."
-    )
+    beh = f", and {without} with no scan under beh/" if without else ""
+    print(f"Runs written to {a.out}: {len(table) - without} scanned{beh}.")
+    print(f"Scan starts, parameters and variance inflation: {a.out / summary_path(a.format)}")
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -58,7 +57,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--protocol", help="keep this protocol alone")
     add("--participants", type=Path, metavar="TABLE", help="exclusions and groups")
-    add = parser.add_argument_group("scans (each holds for all runs, but the table)").add_argument
+    add = parser.add_argument_group("scans (all but --scans hold for every run)").add_argument
     add("--scans", type=Path, metavar="TABLE", help="corrections and BIDS labels, run by run")
     add(
         "--scan-start",

@@ -24,10 +24,11 @@ def event_table(rows: Rows, learned: list[Learned], zero: float) -> pd.DataFrame
     """
     event, time = rows["event"], rows["time"]
     modulators = np.full((len(time), len(MODULATORS)), np.nan)
+    presses, outcomes = event == "press", event == "outcome"
     for block, at_presses, at_outcomes in learned:
         own = rows["block"] == block.number
-        modulators[own & (event == "outcome")] = at_outcomes
-        where, which = _steps(rows, np.flatnonzero(own & (event == "press")), block)
+        modulators[own & outcomes] = at_outcomes
+        where, which = _steps(rows, np.flatnonzero(own & presses), block)
         modulators[where] = at_presses[which]
 
     kinds, durations = event.copy(), np.zeros(len(time))

@@ -14,6 +14,7 @@ from nibabel.filebasedimages import ImageFileError
 from ...task.errors import InputError
 from ...task.tables import decimal_point, read_table
 from .bids import read_json
+from .design import modulators
 from .names import Name, entities, folder, names_in, stem
 from .runs import Run
 from .timing import FEW_PULSES, OFF_GRID, Scan
@@ -43,13 +44,16 @@ class Series:
 def find_series(
     root: Path, runs: Sequence[Run], space: str | None, slice_time: float | None
 ) -> list[Series]:
-    """Pair each scanned run with its image. Only headers are read, so a mismatch shows at once."""
+    """Pair scanned runs with their images, and keep those that have modulators.
+
+    Only the images' headers are read, so a mismatch shows at once.
+    """
     if not any(root.glob("sub-*")):
         raise InputError(f"{root}: no sub-* folder; it must be fMRIPrep's output folder.")
     found = [
         _series(run, run.scan, name, _bold(root / folder(name) / "func", name, space), slice_time)
         for run, name in names_in(root, runs, required=True).items()
-        if run.scan
+        if run.scan and modulators(run)
     ]
     first = load(found[0].bold)
     for path in (path for series in found for path in (series.bold, series.mask)):
@@ -154,7 +158,8 @@ def _check_length(run: Run, scan: Scan, bold: Path, volumes: int, tr: float) -> 
         expected = least if least == most else f"{least} to {most}"
         raise InputError(
             f"{run.label}: the log calls for {expected} volumes, {has}. {cure} If the start is "
-            f"right and only the end differs, confirm it with volumes = {volumes} in that table."
+            f"right and only the end differs, confirm it with volumes = {volumes} in a --scans "
+            f"table, or with --volumes {volumes} for every run."
         )
 
 

@@ -61,7 +61,11 @@ def names_in(root: Path, runs: Sequence[Run], *, required: bool = False) -> dict
 
     A run with no image keeps its own name, unless an image is ``required``.
     """
-    names = own_names(runs)
+    spelt = {path.name[4:].lower(): path.name[4:] for path in root.glob("sub-*")}
+    names = {
+        run: name | {"sub": spelt.get(name["sub"].lower(), name["sub"])}
+        for run, name in own_names(runs).items()
+    }
     images: dict[str, list[Name]] = defaultdict(list)
     for pattern in ("sub-*/func/*_bold.nii*", "sub-*/ses-*/func/*_bold.nii*"):
         for path in sorted(root.glob(pattern)):

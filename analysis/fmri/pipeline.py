@@ -16,7 +16,7 @@ from ..reporting.page import Section
 from .design import block_conditions, modulators
 from .exporting import run_table
 from .first_level import Options, fit_first_level, read_mask
-from .group import PEAK_COLUMNS, group_test, peaks, volume
+from .group import PEAK_COLUMNS, GroupMap, group_test, peaks, volume
 from .images import Series, find_series, load
 from .names import folder, stem
 from .regions import CONTRASTED, PPI
@@ -52,11 +52,11 @@ def glm(
         tests = sorted(effects, key=lambda test: (*test[:2], order.index(test[2])))
         for protocol, session in dict.fromkeys(t[:2] for t in tests if len(effects[t]) < 2):
             logger.warning(f"{protocol} {session}".strip() + ": one participant is no group.")
-        results = Workers(jobs).map(
-            lambda test: _test(test, effects[test], staging, options),
-            [test for test in tests if len(effects[test]) > 1],
-            "testing the group",
+        tests = [test for test in tests if len(effects[test]) > 1]
+        maps = Workers(jobs).map(
+            lambda test: group_test(test[2], effects[test], options), tests, "testing the group"
         )
+        results = [_save(test, result, staging) for test, result in zip(tests, maps, strict=True)]
         columns = ["protocol", "session", "regressor", "correction", *PEAK_COLUMNS]
         tables = [table for table, _ in results if len(table)]
         table = pd.concat(tables)[columns] if tables else pd.DataFrame(columns=columns)
@@ -71,8 +71,7 @@ def first_levels(
     """Fit and save one participant at a time. Returns the effect maps that each test takes."""
     visits, effects = defaultdict(list), defaultdict(list)
     for series in found:
-        header = series.run.header
-        visits[header.participant, header.protocol, header.session].append(series)
+        visits[_visit(series.run)].append(series)
 
     def fit(visit: tuple[str, str, str]) -> None:
         own, seed = visits[visit], _region_name(options.ppi) if options.ppi else None
@@ -94,14 +93,19 @@ def first_levels(
     return effects
 
 
+def _visit(run: Run) -> tuple[str, str, str]:
+    return run.header.participant, run.header.protocol, run.header.session
+
+
 def _usable(runs: Sequence[Run], options: Options) -> list[Run]:
-    """The scanned runs that have something to test."""
-    usable = []
-    for run in scanned(runs):
+    """The scanned runs of each visit with something to test. A false start has an image too."""
+    runs, visits = scanned(runs), set()
+    for run in runs:
         if modulators(run):
-            usable.append(run)
+            visits.add(_visit(run))
         else:
             logger.warning(f"{run.label} is left out: it has no finished block with modulators.")
+    usable = [run for run in runs if _visit(run) in visits]
     if not usable:
         raise InputError("no scanned run has a finished block with modulators.")
     if options.ppi and not any(block_conditions(run).keys() >= set(CONTRASTED) for run in usable):
@@ -131,12 +135,9 @@ def _region_name(path: Path) -> str:
     return Path(path).name.removesuffix(".gz").removesuffix(".nii")
 
 
-def _test(
-    test: Test, effects: Sequence[Path], out: Path, options: Options
-) -> tuple[pd.DataFrame, Section]:
-    """Run and save one group test."""
+def _save(test: Test, result: GroupMap, out: Path) -> tuple[pd.DataFrame, Section]:
+    """Save one group test's maps. Returns its peaks, and its part of the report."""
     protocol, session, name = test
-    result = group_test(name, effects, options)
     home = out / "group" / check_name("protocol", protocol)
     home /= session and check_name("session", session)
     home.mkdir(parents=True, exist_ok=True)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from threading import Lock
 
 import numpy as np
 import pandas as pd
@@ -27,7 +26,6 @@ PEAKS = {
     "p": "Corrected p",
     "size_mm3": "Size (mm³)",
 }
-_drawing = Lock()  # Matplotlib's settings are global, and tests run in threads
 
 
 def map_section(cohort: str, name: str, result: GroupMap, peaks: pd.DataFrame) -> Section:
@@ -44,8 +42,7 @@ def map_section(cohort: str, name: str, result: GroupMap, peaks: pd.DataFrame) -
     elif result.correction == "FWE" and 0.5**result.participants >= ALPHA / 2:
         finding += " So few participants have too few sign flips for a two-sided test."
     shown = "The t values that survive." if surviving else "All t values, with no threshold."
-    with _drawing:
-        parts: list[Part] = [finding, plot(f"{cohort} {name}", glass_brain(result), shown)]
+    parts: list[Part] = [finding, plot(f"{cohort} {name}", glass_brain(result), shown)]
     if (name,) in design.MODELS:
         parts.append("This modulator is alone in its model, so it also picks up ΔAO and ΔXO.")
     if surviving:
@@ -82,7 +79,7 @@ def write_report(
         ),
         Section("Methods", _methods(found[0], options)),
     ]
-    write_page(out, "report.html", "Model-based fMRI", sections, f"{len(found)} runs")
+    write_page(out, "report.html", "Model-based fMRI", sections, f"Scanned runs: {len(found)}")
 
 
 @styled

@@ -131,6 +131,12 @@ def prepare_runs(
         events = event_table(rows, [each for each in learned if each[0].run == header.run], zero)
         end = float(rows["time"][-1]) - zero
         runs.append(Run(header, events, end, scan, facts, learning, groups[header.participant]))
+    if (
+        every_scan
+        and every_scan.scan_start is not None
+        and any(r.scan and r.scan.pulses for r in runs)
+    ):
+        logger.warning("Logs with pulses keep their own scan start; only a --scans table moves it.")
     if not runs:
         raise InputError("no run is left to work on.")
     return sorted(runs, key=lambda run: run_key(run.header))

@@ -1,6 +1,7 @@
 """When a scan's first stored volume began, from the pulses in a log or from the user."""
 
 import logging
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,11 +62,11 @@ def locate_scan(header: Header, rows: Rows, facts: ScanFacts) -> Scan | None:
         tr = float(np.polyfit(numbers, times, 1)[0])
     if tr and rig.get("tr") and abs(tr / rig["tr"] - 1) > TR_TOLERANCE:
         logger.warning(f"{who}: the rig's TR is {rig['tr']:g} s, but the pulses' is {tr:.3f} s.")
-    if tr and len(times) > 1 and not facts.missed_pulses:
-        _warn_if_short(rows, times[-1], tr, who)
 
     stored = rig.get("dummies_stored") if facts.dummies_stored is None else facts.dummies_stored
     dummies = rig.get("dummy_pulses", 0)
+    if tr and len(times) > 1 and not facts.missed_pulses:
+        _warn_if_short(rows, int(numbers[-1]) - dummies, tr, who)
     before = (0 if stored else dummies) + facts.discarded  # volumes that the file lacks
     first = 1 + before - facts.missed_pulses  # the file's first volume, as the log counts
     nearest = np.abs(numbers - first).argmin()
@@ -106,12 +107,12 @@ def _volumes(rows: Rows, tr: float, who: str) -> tuple[np.ndarray, np.ndarray]:
     return times, numbers
 
 
-def _warn_if_short(rows: Rows, last_pulse: float, tr: float, who: str) -> None:
-    """A scan of the planned length ends before the run if its first pulses were missed."""
-    end = rows["time"][rows["event"] == "rating_end"].max(initial=last_pulse)
-    if (short := int((end - last_pulse - LATENCY) / tr)) > 0:
+def _warn_if_short(rows: Rows, volumes: int, tr: float, who: str) -> None:
+    """A scan of the planned length shows too few ``volumes`` if its first pulses were missed."""
+    run = rows["time"][np.isin(rows["event"], ("block_start", "rating_end"))]
+    if (short := math.ceil((np.ptp(run) - LATENCY) / tr) - volumes) > 0:
         logger.warning(
-            f"{who}: the pulses stop {short} volume(s) before the run ends. If the scan had its "
+            f"{who}: the pulses are {short} short of what the run needs. If the scan had its "
             f"full length, it began before the first pulse logged: give missed_pulses = {short} in "
             "a --scans table, or every onset is early."
         )

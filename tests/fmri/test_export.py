@@ -107,6 +107,7 @@ def test_the_study_goes_under_beh_and_is_never_given_a_scan_start(study_logs, tm
 def test_an_existing_data_set_keeps_its_files_and_lends_its_labels(data, lab):
     events = lab / "sub-007/ses-01/func/sub-007_ses-01_task-vending_acq-fast_run-02_events.tsv"
     before = contents(lab)
+    write(data, protocol="desk", scanner=False)
     events.write_text("onset\tduration\n")  # as converters leave it
     with pytest.raises(InputError, match=r"task-mine.*rest, vending.*--task"):
         export(runs_in(data), "bids", lab)
@@ -115,6 +116,7 @@ def test_an_existing_data_set_keeps_its_files_and_lends_its_labels(data, lab):
     after = contents(lab)
     assert {path: after[path] for path in before} == before
     added = {events.name, events.with_suffix(".json").name, "runs.csv"}
+    added |= {f"sub-007_task-desk_run-1_events.{suffix}" for suffix in ("tsv", "json")}
     assert {path.name for path in after.keys() - before.keys()} == added
     assert pd.read_csv(events, sep="\t")["onset"][0] == 2 * TR
     assert validator_errors(lab) == []

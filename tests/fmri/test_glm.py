@@ -90,8 +90,9 @@ def test_planted_effects_are_found_in_their_own_region_alone(tmp_path):
     data, images, out = (tmp_path / name for name in ("data", "images", "out"))
     for seed in range(9):
         write(data, f"P{seed}", plan=ONE * 2, seed=seed, dummies=3, stored=seed % 2 == 0)
-    write(data, "again", plan=ONE * 2, cut=FIRST_PULSE + 4 * 62 + 20)
-    write(data, "again", plan=ONE * 2, blocks=slice(4, None), run=2)
+    write(data, "again", plan=ONE * 2, cut=FIRST_PULSE + 20)
+    write(data, "again", plan=ONE * 2, cut=FIRST_PULSE + 4 * 62 + 20, run=2)
+    write(data, "again", plan=ONE * 2, blocks=slice(4, None), run=3)
     write_synthetic(runs_in(data), images, STRONG, voxel=12)
     options = f"--set nu=5 --set k=1 --permutations 500 --jobs 1 --ppi {images.name}/seed.nii.gz"
     with pytest.MonkeyPatch.context() as patch:
@@ -175,6 +176,24 @@ def test_with_no_pulses_the_image_must_cover_the_blocks(one, tmp_path):
     runs = runs_in(tmp_path / "desk", every_scan=ScanFacts(scan_start=-100))
     with pytest.raises(InputError, match=r"calls for 106 to \d+ volumes, but .* has 64"):
         find_series(one[1], runs, None, None)
+
+
+def test_fmripreps_spaces_slice_times_and_unsteady_volumes_are_followed(one):
+    runs, images = one
+    for path in list(images.glob(f"{FUNC}_space-*")):
+        for space in ("T1w", "MNI152NLin6Asym_res-2"):
+            shutil.copy(path, str(path).replace("MNI152NLin2009cAsym", space))
+    (images / f"{BOLD}.json").write_text(json.dumps({"RepetitionTime": TR, "StartTime": 0.25}))
+    confounds = images / f"{FUNC}_desc-confounds_timeseries.tsv"
+    unsteady = {f"non_steady_state_outlier0{n}": np.arange(64) == n for n in range(3)}
+    pd.read_csv(confounds, sep="\t").assign(**unsteady).to_csv(confounds, sep="\t", index=False)
+
+    (usual,) = find_series(images, runs, None, None)
+    assert "2009cAsym" in usual.bold.name and usual.times[0] == pytest.approx(3 * TR + 0.25)
+    (other,) = find_series(images, runs, "MNI152NLin6Asym", 0)
+    assert "res-2" in other.bold.name and other.times[0] == pytest.approx(3 * TR)
+    with pytest.raises(InputError, match=r"spaces are: .*T1w"):
+        find_series(images, runs, "fsaverage", None)
 
 
 def test_another_tr_is_refused(one, tmp_path):

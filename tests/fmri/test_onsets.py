@@ -46,8 +46,8 @@ def test_onsets_count_from_the_first_stored_volume(tmp_path, scanner, facts, vol
 
 
 def test_a_missed_first_pulse_is_pointed_out_when_the_scan_ends_early(tmp_path, caplog):
-    write(tmp_path / "whole")
-    runs_in(tmp_path / "whole")
+    write(tmp_path / "late", dummies=2, lost=[2, *range(64, 99)])  # a later pulse shifts nothing
+    runs_in(tmp_path / "late")
     assert "missed_pulses" not in caplog.text
     write(tmp_path / "missed", lost=[0, *range(62, 99)])  # the scanner was set to 62 volumes
     runs_in(tmp_path / "missed")
