@@ -33,7 +33,7 @@ def read_participants(path: str | Path | None, known: Iterable[str]) -> pd.DataF
     and ``reason``. ``attrs["notes"]`` names what the table and the logs do not share.
     """
     rows = {name: (name, "", False, "") for name in sorted(set(known))}
-    notes = []
+    notes: list[str] = []
     if path is not None:
         table = read_table(Path(path), ["participant"])
         listed, notes = _listed(table, list(rows))
@@ -60,10 +60,10 @@ def _listed(
 ) -> tuple[dict[str, tuple[str, str, bool, str]], list[str]]:
     """The table's rows by ID, and notes on what in it is not used."""
     unused = [name for name in table.columns if name not in COLUMNS]
-    for name in unused:
+    for column in unused:
         for meant in {"group", "exclude"}.difference(table.columns):
-            if name.startswith(meant[:4]) or sorted(name) == sorted(meant):
-                raise table.error(0, f"the column {name} is not known; is it {meant}?")
+            if column.startswith(meant[:4]) or sorted(column) == sorted(meant):
+                raise table.error(0, f"the column {column} is not known; is it {meant}?")
     notes = [f"{table.path}: columns not used: {', '.join(unused)}."] if unused else []
 
     spellings = {f"sub-{name.lower()}": name for name in known} | {n.lower(): n for n in known}

@@ -67,7 +67,12 @@ def wilcoxon(differences: pd.Series) -> Result:
     ranks = stats.rankdata(np.abs(x[x != 0]))
     size = np.sign(x[x != 0]) @ ranks / ranks.sum()
     result = replace(result, estimate=np.median(x), effect="rank-biserial r", effect_size=size)
-    return _with_p(result, stats.wilcoxon(x))
+    if len(x) > 13:
+        return _with_p(result, stats.wilcoxon(x))
+    # With so few, SciPy also tries every pattern of signs, but needs seconds where values tie.
+    sums = (np.arange(2 ** len(ranks))[:, None] >> np.arange(len(ranks)) & 1) @ ranks
+    smaller = min(ranks[x[x != 0] > 0].sum(), ranks[x[x != 0] < 0].sum())
+    return replace(result, statistic=smaller, p=min(2 * np.mean(sums <= smaller), 1.0))
 
 
 def regression(x: pd.Series, y: pd.Series) -> Result:

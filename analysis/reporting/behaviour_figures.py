@@ -138,7 +138,8 @@ def draw_groups(axes: Axes, values: pd.Series, groups: pd.Series, *, median: boo
         if len(own):
             axes.plot([x - 0.3, x + 0.3], [own.median() if median else own.mean()] * 2, "k")
     short = [name if len(name) <= 16 else f"{name[:7]}…{name[-7:]}" for name in names]
-    slant: Mapping = {"rotation": 40, "ha": "right"} if len("".join(short)) > 14 else {}
+    crowded = len(short) * max(map(len, short), default=0) > 18
+    slant: Mapping = {"rotation": 40, "ha": "right"} if crowded else {}
     axes.set_xticks(range(len(names)), short, **slant)
     axes.set_xlim(-0.6, max(len(names), 1) - 0.4)
 
@@ -155,7 +156,7 @@ def _short_name(sample: Sample, beside: Sequence[Sample]) -> str:
 
 def _paired_bars(axes: Axes, tables: list[tuple[str, pd.DataFrame]], measure: str) -> None:
     """Means with standard errors, over a line for each participant."""
-    ticks = {}
+    ticks: dict[float, str] = {}
     for index, (name, table) in enumerate(tables):
         values = table[[f"{measure}_{condition}" for condition in CONDITIONS]].dropna()
         x = 2.6 * index + np.arange(2)

@@ -100,11 +100,11 @@ def model_findings(cohort: Cohort) -> Iterator[str]:
         if len(family) > 1 and len(cohort.recordings) > 1:
             best = family.sort_values("frequency").iloc[-1]
             chance = best["protected_exceedance"]
+            kind, doubt = "with" if repeat else "without", ", but not clearly"
             yield (
-                f"If people differ in their model, the most frequent {'with' if repeat else 'without'}"
-                f" the repeat term is {best['model']}{'' if chance > 1 - ALPHA else ', but not clearly'}"
-                f" (best for {best['best']} of {best['participants']}; protected exceedance "
-                f"probability {chance:.3f})."
+                f"If people differ in their model, the most frequent {kind} the repeat term is "
+                f"{best['model']}{'' if chance > 1 - ALPHA else doubt} (best for {best['best']} of "
+                f"{best['participants']}; protected exceedance probability {chance:.3f})."
             )
     if bounded := int((cohort.fits["on_bound"] != "").sum()):
         yield (

@@ -88,13 +88,14 @@ def tests_view(tests: pd.DataFrame, caption: str) -> Table:
             "Statistic": statistic(test),
             "p": test["p"],
             "p (Holm)": p_value(test["p_holm"]),
+            "ε": test["epsilon"],
             "Estimate [95% CI]": _interval(test, "estimate", "estimate"),
             "Effect size [95% CI]": f"{test['effect']} {_interval(test, 'effect_size', 'effect')}",
             "Note": notes.get(_note(test), ""),
         }
         for test in records
     )
-    hidden = [name for name in view if view[name].astype(str).str.strip("– ").eq("").all()]
+    hidden = [name for name in view if view[name].dropna().astype(str).str.strip("– ").eq("").all()]
     if view["Contrast"].nunique() == 1:
         hidden.append("Contrast")
         caption += f" Contrast: {view['Contrast'].iloc[0]}."
@@ -116,7 +117,6 @@ def _interval(test: Mapping, value: str, limits: str) -> str:
 
 
 def _note(test: Mapping) -> str:
-    epsilon = f"ε = {number(test['epsilon'])}" if pd.notna(test["epsilon"]) else ""
     names = test["left_out"].split(", ")
     who = test["left_out"] if len(names) <= 8 else f"{len(names)}, named in tests.csv"
-    return "; ".join(filter(None, [test["note"], epsilon, who and f"left out: {who}"]))
+    return "; ".join(filter(None, [test["note"], who and f"left out: {who}"]))

@@ -39,6 +39,12 @@ def test_a_huge_effect_has_an_interval(mean):
     assert t.effect_low < t.effect_size < t.effect_high
 
 
+@pytest.mark.parametrize("values", [[1, 2, 2, 0, -1, 3, 5], [-4, -2.5, 1, -3], [1, -1], [0, 2]])
+def test_wilcoxon_on_few_agrees_with_scipy(values):
+    ours, theirs = statistics.wilcoxon(pd.Series(values)), stats.wilcoxon(values)
+    assert (ours.statistic, ours.p) == approx((theirs.statistic, theirs.pvalue))
+
+
 def test_group_tests():
     values = pd.Series([1.0, 2, 4, 6, 9, 7, 12, 20, 15])
     groups = pd.Series(list("aaabbbccc"))
