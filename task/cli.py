@@ -35,10 +35,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     given = {field.name: getattr(arguments, field.name) for field in fields(Request)}
     request = Request(**given)
-    if request.participant or request.rehearse:
-        plan = admit(request, _ask if sys.stdin and sys.stdin.isatty() else None)
-    else:
-        plan = dialog.plan_by_dialog(request)
+    ask = _ask if sys.stdin and sys.stdin.isatty() else None
+    named = request.participant or request.rehearse
+    plan = admit(request, ask) if named else dialog.plan_by_dialog(request)
     if plan:
         why, summary = launch(plan)
         print(f"\nThe run ended: {why}.", *summary, sep="\n", flush=True)

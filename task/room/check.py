@@ -1,5 +1,6 @@
 """Test a room before the participant arrives, and learn its rig."""
 
+import logging
 import math
 import statistics
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ _ONE_KEY = (
     "That sent several keys. Press one button only. If the box types a line of digits, "
     "change its mode."
 )
+logger = logging.getLogger(__name__)
 
 
 def check_room(room: RealRoom, rig: Rig) -> tuple[Rig, list[str]]:
@@ -63,6 +65,7 @@ def _keys(room: RealRoom, scene: Scene) -> Iterator[Input]:
 def _test_card(room: RealRoom, rig: Rig) -> dict[str, Any]:
     view = {"mirror": rig.mirror, "upside_down": rig.upside_down}
     card = _card()
+    logger.info("Look at the test card. M mirrors, U turns it upside down, and Space goes on.")
     while True:
         for key in _keys(room, card):
             if key.name == "space":
@@ -117,6 +120,7 @@ def _time_frames(room: RealRoom) -> tuple[float, str]:
 
 def _hear_pulses(room: RealRoom) -> list[Input]:
     """The first key to come ``PULSES`` times, or nothing if the operator says that none will."""
+    logger.info("Start the scanner, or press Space if there is none.")
     heard: dict[str, list[Input]] = {}
     while True:
         most = max(map(len, heard.values()), default=0)
@@ -130,6 +134,7 @@ def _hear_pulses(room: RealRoom) -> list[Input]:
 
 
 def _hear_button(room: RealRoom, side: str, trigger: str, taken: str) -> str:
+    logger.info("Press the %s button %d times.", side.upper(), PRESSES)
     presses: list[Input] = []
     hint = ""
     while len(presses) < PRESSES:

@@ -39,7 +39,7 @@ class Listener:
 
     def poll(self) -> list[Input]:
         """What was heard since the last call. A listener that died is started again."""
-        heard = []
+        heard: list[Input] = []
         try:
             while self._line.poll():
                 message = self._line.recv()

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 from PIL import Image, ImageOps
 from PyQt6.QtCore import QRectF, Qt
@@ -66,7 +67,8 @@ def _draw(look: Shape | Words, size: tuple[int, int], unit: float, font: str) ->
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(QColor("white"))
             painter.drawEllipse(QRectF(1, 1, width - 2, height - 2))
-    pixels = canvas.constBits().asstring(canvas.sizeInBytes())
+    bits: Any = canvas.constBits()
+    pixels = bits.asstring(canvas.sizeInBytes())
     # One colour throughout, so that smoothing cannot darken the edges.
     image = Image.new("RGBA", (width, height), look.colour)
     image.putalpha(Image.frombytes("RGBA", image.size, pixels).getchannel("A"))

@@ -108,7 +108,7 @@ def _open(screen: int, windowed: bool) -> Any:
         shrink = min(
             1, *(0.9 * most / side for most, side in zip(full, WINDOWED_SIZE, strict=True))
         )
-        size = tuple(2 * round(side * shrink / 2) for side in WINDOWED_SIZE)
+        size = (2 * round(WINDOWED_SIZE[0] * shrink / 2), 2 * round(WINDOWED_SIZE[1] * shrink / 2))
     window = visual.Window(
         size,
         screen=screen - 1,

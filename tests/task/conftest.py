@@ -1,0 +1,134 @@
+import math
+import os
+import select
+import shutil
+from contextlib import closing
+
+import pytest
+from live_task import virtual_screen
+
+from vending.task.flow.run import Input
+from vending.task.log import LogWriter
+from vending.task.log_reader import read_log
+
+
+class VirtualRoom:
+    """A room with a 60 Hz screen, whose time passes only when it is asked to."""
+
+    def __init__(self, script=()):
+        self.time, self.frames = 0.0, []
+        self.script = sorted(Input(e[0], "key", e[1]) if len(e) == 2 else Input(*e) for e in script)
+
+    def now(self):
+        return self.time
+
+    def wait(self, until):
+        self.time = max(self.time, until)
+        assert self.time < 3600, "the run never ends"
+
+    def inputs(self):
+        heard = []
+        while self.script and self.script[0].time <= self.time:
+            heard.append(self.script.pop(0))
+        if stalls := [one for one in heard if one.kind == "stall"]:
+            self.time += float(stalls[0].name)
+        if any(one.kind == "crash" for one in heard):
+            raise RuntimeError("the graphics driver failed")
+        return [one for one in heard if one.kind != "stall"]
+
+    def show(self, scene):
+        self.time = (math.floor(self.time * 60 + 1e-6) + 1) / 60
+        self.frames.append((self.time, scene))
+        return self.time
+
+    def mark(self, events):
+        pass
+
+
+@pytest.fixture
+def data(tmp_path):
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def admit(data):
+    """Plan a run in the test's data folder."""
+    admission = pytest.importorskip("vending.task.admission")
+
+    def plan(participant="007", ask=None, **options):
+        options = {"data": data, "seed": 1, "skip_intro": True} | options
+        return admission.admit(admission.Request(participant, **options), ask)
+
+    return plan
+
+
+@pytest.fixture
+def play(admit):
+    """Run a participant in a virtual room, and return the log and the frames shown.
+
+    The script holds ``(time, key)``, or ``(time, kind, name)`` for other inputs.
+    """
+    from vending.task.flow.experiment import conduct
+    from vending.task.flow.rehearsal import Rehearsal
+    from vending.task.flow.run import Run
+
+    def run(script=(), simulated=False, **options):
+        plan, room = admit(**options), VirtualRoom(script)
+        with closing(LogWriter(plan.data, plan.header)) as log:
+            conduct(Run(plan, Rehearsal(room, plan) if simulated else room, log))
+        return read_log(log.path), room.frames
+
+    return run
+
+
+@pytest.fixture
+def screen():
+    pytest.importorskip("psychopy.constants")
+    if not shutil.which("Xvfb"):
+        pytest.skip("the window is tested on Xvfb, which is not installed")
+    with virtual_screen() as screen:
+        yield screen
+
+
+class Cable:
+    """The device's end of a serial line: a pseudo-terminal behind a name that outlives it."""
+
+    def __init__(self, link):
+        self.port, self._link = str(link), link
+        self.plug()
+
+    def plug(self):
+        self._ends = os.openpty()
+        self._link.symlink_to(os.ttyname(self._ends[1]))
+
+    def unplug(self):
+        self._link.unlink()
+        for end in self._ends:
+            os.close(end)
+
+    def write(self, data):
+        os.write(self._ends[0], data)
+
+    def read(self, count):
+        data = b""
+        while len(data) < count and select.select(self._ends[:1], [], [], 30)[0]:
+            data += os.read(self._ends[0], count - len(data))
+        return data
+
+
+def _cable(link):
+    if not hasattr(os, "openpty"):
+        pytest.skip("serial devices are tested on pseudo-terminals, which Windows lacks")
+    cable = Cable(link)
+    yield cable
+    cable.unplug()
+
+
+@pytest.fixture
+def cable(tmp_path):
+    yield from _cable(tmp_path / "port")
+
+
+@pytest.fixture
+def second_cable(tmp_path):
+    yield from _cable(tmp_path / "second-port")

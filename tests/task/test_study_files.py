@@ -1,0 +1,127 @@
+"""A lab's own protocols, rigs, text and pictures."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from vending.task.cli import main
+from vending.task.errors import InputError
+from vending.task.protocol import BUILT_IN, load_protocol
+from vending.task.rig import load_rig
+from vending.task.study import save_rig
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    main(["init", str(tmp_path / "study")])
+    monkeypatch.chdir(tmp_path / "study")
+
+
+def edit(path, old, new):
+    text = Path(path).read_text("utf-8")
+    assert old in text
+    Path(path).write_text(text.replace(old, new, 1), "utf-8")
+
+
+def test_the_copies_are_the_built_in_designs(study):
+    for path in BUILT_IN.glob("protocols/*.yaml"):
+        ours, theirs = load_protocol(path), load_protocol(f"protocols/{path.name}")
+        assert ours.blocks == theirs.blocks
+        assert ours.settings == theirs.settings.model_copy(update={"text": "", "pictures": ""})
+    with pytest.raises(SystemExit, match="overwrites nothing"):
+        main(["init", "."])
+
+
+def test_inside_a_study_a_name_means_its_own_copy(study, admit):
+    edit("protocols/exp1.csv", "120,0.2", "90,0.3")
+    edit("text/en.yaml", "Thank you!", "תודה!")
+    plan = admit(protocol="exp1")
+    assert (plan.protocol.blocks[0].duration, plan.protocol.blocks[0].p_earn) == (90, 0.3)
+    assert plan.materials.texts.closing.startswith("תודה!")
+
+
+def test_block_tables_from_excel(study):
+    expected = load_protocol("protocols/practice.yaml").blocks
+    text = (
+        "\ufeffOur blocks;;;\r\n;;;\r\n Duration ;P earn;P_FREE;Free Snack\r\n60;0,2;0;a\r\n;;;\r\n"
+    )
+    Path("protocols/practice.csv").write_bytes(text.encode())
+    assert load_protocol("protocols/practice.yaml").blocks == expected
+
+    book = openpyxl.Workbook()
+    for row in (["Ours"], [], ["duration", "p_earn", "p_free", "free_snack"], [60, 0.2, 0, "A"]):
+        book.active.append(row)
+    book.save("protocols/practice.xlsx")
+    edit("protocols/practice.yaml", "practice.csv", "practice.xlsx")
+    assert load_protocol("protocols/practice.yaml").blocks == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "message"),
+    [
+        ("protocols/exp1.csv", "0.2,B", "20,B", r"exp1.csv, row 3: p_free is 20"),
+        ("protocols/exp1.csv", "120,", "120.5,", r"exp1.csv, row 2: .* whole number of 1 s bins"),
+        ("protocols/exp1.yaml", "actions:", "actons:", r"exp1.yaml, row 3: .* is it actions"),
+        ("protocols/exp1.yaml", "rating_max: 7", "rating_max: 1", r"exp1.yaml.* must rise"),
+        ("protocols/exp1.yaml", "cookies", "sweets", r"exp1.yaml, row 5: .* listed once"),
+        ("protocols/exp1.yaml", "cookies", "grapes", r"grapes.png is missing"),
+        ("protocols/exp1.yaml", "en.yaml", "de.yaml", r"de.yaml does not exist"),
+        ("text/en.yaml", "like {snack}", "like {snak}", r"en.yaml, row \d+: .* cannot hold {snak}"),
+        ("text/en.yaml", "  cookies: cookies\n", "", r"en.yaml: .* cookies has no name"),
+        ("rigs/scanner.yaml", "trigger: 5", "trigger: 1", r"scanner.yaml.* different keys"),
+        ("rigs/scanner.yaml", "tr: 2.91", "tr: 2910", r"scanner.yaml, row 6: tr is 2910"),
+        ("rigs/scanner.yaml", "tr: 2.91", "", r"trigger and tr go together"),
+        ("rigs/scanner.yaml", "left: 1", "left: box_1", r"needs box_port"),
+    ],
+)
+def test_a_wrong_value_is_refused_by_file_row_and_cause(study, path, old, new, message):
+    edit(path, old, new)
+    with pytest.raises(SystemExit, match=message):
+        main(["plan", "--protocol", "exp1", "--rig", "scanner"])
+
+
+def test_a_damaged_picture_is_refused(study, admit):
+    Path("stimuli/light.png").write_bytes(Path("stimuli/light.png").read_bytes()[:2000])
+    with pytest.raises(InputError, match=r"light\.png: not readable"):
+        admit()
+
+
+def test_the_volumes_are_printed_with_stored_dummies(study, capsys):
+    edit(
+        "rigs/scanner.yaml",
+        "dummy_pulses: 0\ndummies_stored: no",
+        "dummy_pulses: 4\ndummies_stored: yes",
+    )
+    main(["plan", "--rig", "scanner"])
+    output = capsys.readouterr().out  # 6 × (120 + 2 + 20) + 5 × 3 seconds
+    assert "867 s" in output
+    assert "298 volumes" in output
+    assert "store 302" in output
+
+
+def test_a_saved_rig_reads_back_and_overwrites_nothing(tmp_path):
+    rigs = [load_rig("scanner"), load_rig("desk")]
+    paths = [save_rig(rig, ["640 × 480"], tmp_path / "room.yaml") for rig in rigs]
+    assert [load_rig(path) for path in paths] == rigs
+
+
+def imported_by(code):
+    script = f"import sys\ntry:\n    {code}\nfinally:\n    print(*sys.modules, file=sys.stderr)"
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    return set(done.stderr.split())
+
+
+def test_help_imports_nothing_heavy():
+    modules = imported_by("from vending.task.cli import main; main(['run', '--help'])")
+    assert "vending.task.cli" in modules
+    assert not modules & {"numpy", "pandas", "pydantic", "psychopy", "PIL", "PyQt6", "yaml"}
+
+
+def test_the_flow_needs_no_window_and_no_analysis():
+    modules = imported_by("import vending.task.flow.experiment, vending.task.flow.rehearsal")
+    assert not modules & {"psychopy", "pyglet", "PyQt6", "serial", "numba", "vending.analysis"}
