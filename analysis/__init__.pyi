@@ -13,7 +13,9 @@ from .fitting import fit_recordings as fit_recordings
 from .fitting import left_out as left_out
 from .fitting import negative_log_likelihood as negative_log_likelihood
 from .flags import quality_flags as quality_flags
+from .hierarchy import hierarchical_fit as hierarchical_fit
 from .hypotheses import behaviour_tests as behaviour_tests
+from .intervals import profile_intervals as profile_intervals
 from .jobs import Workers as Workers
 from .logs import read_logs as read_logs
 from .models.rule import Parameter as Parameter
@@ -32,3 +34,5 @@ from .reporting.report import report as report
 from .results import analyse as analyse
 from .selection import select_models as select_models
 from .simulation import simulate as simulate
+from .validation import cross_validate as cross_validate
+from .validation import predictive_checks as predictive_checks

@@ -79,6 +79,19 @@ def negative_log_likelihood(
     return likelihood.at(chosen, chosen.complete(parameters, likelihood.choices.actions))
 
 
+def fitted_models(
+    recorded: Iterable[Recording], fits: pd.DataFrame, models: Iterable[ModelName] | None = None
+) -> list[tuple[Recording, Model, dict[Any, Any]]]:
+    """Each row of ``fits`` for these recordings and ``models``, with its recording and model."""
+    by_key = {tuple(recording.key.values()): recording for recording in recorded}
+    by_name = {m.name: m for m in get_models(fits["model"].unique() if models is None else models)}
+    return [
+        (by_key[key], by_name[row["model"]], row)
+        for row in fits.to_dict("records")
+        if (key := tuple(row[name] for name in KEY)) in by_key and row["model"] in by_name
+    ]
+
+
 def unfit_reason(recording: Recording) -> str | None:
     """Why a recording cannot be fitted, if it cannot."""
     if not recording.blocks:

@@ -5,13 +5,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from ...task.errors import InputError
 from .delta_rules import MBRL, PREDICTION_ERROR
 from .kalman import KALMAN, KALMAN_DRIFT
 from .rule import Parameter, Rule
 
 K = Parameter("k", 0, 10, default=1)
-TAU = Parameter("tau", 0, 1000, default=10)
+TAU = Parameter("tau", 0, 1000, default=10, grid=(0, *np.geomspace(0.01, 1000, 200)))
 RHO = Parameter("rho", -20, 20, default=1)
 BIAS = Parameter("bias", -20, 20, default=0)
 WEIGHTS = (TAU, RHO, BIAS)

@@ -77,7 +77,7 @@ class Likelihood:
         self, rule: Rule, bounds: Bounds, start: Weights, limits: tuple
     ) -> tuple[float, dict[str, float], Weights]:
         edges, (k_min, k_max) = self.k_edges, bounds["k"]
-        allowed = (edges[:-1] <= k_max) & (edges[1:] >= k_min)
+        allowed = (edges[:-1] <= k_max) & (np.append(edges[1:-1], np.inf) > k_min)
         grid = _grid(rule, tuple(bounds[parameter.name] for parameter in rule.parameters))
         arguments = (rule.size, self.choices, self.choices.ks[allowed], grid, start, limits)
         nll, k, point, weights = search(learner(rule), *arguments)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...task.errors import InputError
 from ...task.log import check_name
@@ -34,9 +35,21 @@ class Parameter:
 
     def values(self, count: int) -> np.ndarray:
         """``count`` values from ``low`` to ``high``, spaced as the grid is."""
-        if len(self.grid):
+        if self.grid:
             return np.quantile(self.grid, np.linspace(0, 1, count))
         return (np.geomspace if self.low > 0 else np.linspace)(self.low, self.high, count)
+
+    def to_scale(self, value: ArrayLike) -> np.ndarray:
+        """A value on the scale where people vary evenly: its log, unless it can be negative."""
+        if self.low < 0:
+            return np.asarray(value, float)
+        return np.log(np.maximum(value, self.low or self.default / 1000 or self.high / 1000))
+
+    def from_scale(self, scaled: np.ndarray) -> np.ndarray:
+        """Undo ``to_scale``, and keep within the bounds."""
+        return np.clip(
+            scaled if self.low < 0 else np.exp(np.minimum(scaled, 700)), self.low, self.high
+        )
 
 
 def summed(belief: np.ndarray, background: np.ndarray, pressed: np.ndarray) -> np.ndarray:
