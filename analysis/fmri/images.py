@@ -128,7 +128,7 @@ def _tr(bold: Path, image: nibabel.Nifti1Image, about: dict) -> float:
     unit = {"sec": 1, "msec": 1e-3}.get(image.header.get_xyzt_units()[1])
     in_header = unit and round(float(image.header.get_zooms()[3]) * unit, 6)
     tr = about.get("RepetitionTime", in_header)
-    if not (isinstance(tr, int | float) and tr > 0):
+    if not (isinstance(tr, int | float) and 0 < tr < math.inf):
         raise InputError(f"{bold}: its JSON sidecar must give RepetitionTime, in seconds.")
     if in_header and not math.isclose(tr, in_header, rel_tol=0.001):
         raise InputError(f"{bold} has a TR of {in_header:g} s, but its sidecar says {tr:g} s.")

@@ -57,6 +57,7 @@ class ScanRow(ScanFacts):
     session: str | None = None
     protocol: str | None = None
     run: int | None = None
+    note: str = ""
 
 
 def run_key(header: Header) -> RunKey:
