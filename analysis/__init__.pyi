@@ -22,6 +22,15 @@ from .models.rule import Parameter as Parameter
 from .models.rule import Rule as Rule
 from .morris import import_morris as import_morris
 from .participants import read_participants as read_participants
+from .planning.figures import plot_belief_curves as plot_belief_curves
+from .planning.figures import plot_confusion as plot_confusion
+from .planning.figures import plot_parameter_maps as plot_parameter_maps
+from .planning.figures import plot_power as plot_power
+from .planning.figures import plot_recovery as plot_recovery
+from .planning.predictions import belief_curves as belief_curves
+from .planning.predictions import parameter_maps as parameter_maps
+from .planning.recovery import recover as recover
+from .planning.sample_size import power as power
 from .recordings import recordings as recordings
 from .reporting.behaviour_figures import plot_causality as plot_causality
 from .reporting.behaviour_figures import plot_cells as plot_cells
@@ -31,7 +40,10 @@ from .reporting.model_figures import plot_comparison as plot_comparison
 from .reporting.model_figures import plot_parameters as plot_parameters
 from .reporting.participant_figure import plot_participant as plot_participant
 from .reporting.report import report as report
+from .reporting.scrutiny_figures import plot_intervals as plot_intervals
+from .reporting.scrutiny_figures import plot_predictions as plot_predictions
 from .results import analyse as analyse
+from .scrutiny import scrutinise as scrutinise
 from .selection import select_models as select_models
 from .simulation import simulate as simulate
 from .validation import cross_validate as cross_validate

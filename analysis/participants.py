@@ -1,6 +1,7 @@
 """The optional participants table: who is in which group, and who is excluded and why."""
 
 import logging
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -65,6 +66,8 @@ def _listed(
             if column.startswith(meant[:4]) or sorted(column) == sorted(meant):
                 raise table.error(0, f"the column {column} is not known; is it {meant}?")
     notes = [f"{table.path}: columns not used: {', '.join(unused)}."] if unused else []
+    if not table.numbers:
+        notes.append(f"{table.path} lists nobody.")
 
     spellings = {f"sub-{name.lower()}": name for name in known} | {n.lower(): n for n in known}
     rows: dict[str, tuple[str, str, bool, str]] = {}
@@ -80,6 +83,8 @@ def _listed(
         elif name in rows:
             raise table.error(index, f"participant {name} is listed twice.")
         else:
+            if "reason" in record and "exclude" not in record:
+                notes.append(f"{table.path}: {name} has a reason, but is not excluded.")
             group = _group(table, index, record, groups)
             rows[name] = (name, group, exclude, record.get("reason", ""))
     return rows, notes
@@ -112,7 +117,7 @@ def _group(table: Table, index: int, record: dict[str, str], seen: dict[str, str
     if len(group) > MAX_GROUP_NAME or any(letter < " " for letter in group):
         raise table.error(index, f"group must be at most {MAX_GROUP_NAME} printable characters.")
     if group:
-        group = seen.setdefault(group.casefold(), group)
+        group = seen.setdefault(unicodedata.normalize("NFKC", group).casefold().rstrip("."), group)
     if len(seen) > MAX_GROUPS:
         raise table.error(index, f"{group} is group {len(seen)}; the limit is {MAX_GROUPS}.")
     return group

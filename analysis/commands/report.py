@@ -4,7 +4,7 @@ import argparse
 import gc
 from pathlib import Path
 
-from .options import Subcommands, add_command, add_jobs, add_logs, add_models
+from .options import Subcommands, add_command, add_jobs, add_logs, add_models, add_seed
 
 
 def register(subcommands: Subcommands) -> None:
@@ -17,8 +17,15 @@ def register(subcommands: Subcommands) -> None:
         metavar="TABLE",
         help="a CSV or xlsx table with participant, and any of group, exclude and reason",
     )
+    parser.add_argument(
+        "--full",
+        action="store_true",
+        help="add cross-validation, intervals, hierarchical estimates and predictive checks (slow)",
+    )
     add_models(parser)
     add_jobs(parser)
+    parser.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler to run --full on")
+    add_seed(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -27,5 +34,6 @@ def run(arguments: argparse.Namespace) -> None:
 
     gc.freeze()  # figures make much garbage; spare the collector the libraries' objects
     a = arguments
-    report(a.data, a.out, a.participants, a.models, pilots=a.pilots, jobs=a.jobs)
+    options = {name: getattr(a, name) for name in ("full", "pilots", "jobs", "cluster", "seed")}
+    report(a.data, a.out, a.participants, a.models, **options)
     print(f"Wrote {a.out / PAGE}")

@@ -1,14 +1,16 @@
 """The findings in plain sentences. Each is computed, and reads right whichever way it falls."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
 from ..behaviour import Sample, participant_measures
 from ..comparison import EVIDENCE
 from ..results import Cohort, Results, rows_of
+from ..scrutiny import Scrutiny
 from ..statistics import ALPHA
 from .page import Bullets, Part, Section, number
+from .scrutiny_sections import scrutiny_findings
 from .wording import cite, counted, listed, p_text, title
 
 PAPERS_MODELS = ["kalman", "prediction-error", "mbrl", "static"]
@@ -26,7 +28,7 @@ SCORES = {
 }
 
 
-def findings(results: Results) -> Section:
+def findings(results: Results, checked: Sequence[Scrutiny] = ()) -> Section:
     """The section that opens the report."""
     parts: list[Part] = [" ".join(_overview(results))]
     for sample in results.samples:
@@ -39,6 +41,7 @@ def findings(results: Results) -> Section:
     for cohort in results.cohorts:
         tests = rows_of(results.tests, cohort.key | {"design": ""})
         sentences = [*model_findings(cohort), *_comparisons(tests, "group")]
+        sentences += [s for own in checked if own.cohort is cohort for s in scrutiny_findings(own)]
         heading = f"Models of {title(cohort.key)} (n = {len(cohort.recordings)})"
         parts.append(Section(heading, [Bullets(sentences)]))
     return Section("Findings", parts)
@@ -92,7 +95,7 @@ def model_findings(cohort: Cohort) -> Iterator[str]:
         claim = "Learning adds" if gain > EVIDENCE else "No learning model adds enough"
         yield (
             f"{claim} to repeating alone: the best, {learners.index[0]}, has a log Bayes factor "
-            f"of {number(gain)} against it."
+            f"of {number(gain)} relative to it."
         )
     if repeating.empty:
         yield "No model had the repeat term, so a habit of repeating may be credited to learning."

@@ -15,7 +15,7 @@ from ..results import Results, followed_model, with_key
 from .model_sections import parameter_headings
 from .page import Bullets, Part, Section, Table, plot
 from .participant_figure import plot_participant
-from .wording import counted, file_name, title
+from .wording import counted, file_name, folded_table, title
 
 
 def data_section(results: Results) -> Section:
@@ -37,10 +37,7 @@ def data_section(results: Results) -> Section:
         "Behaviour by participant": Table("behaviour", pd.concat(measures or [pd.DataFrame()])),
         "Behaviour by block": Table("blocks", block_measures(results.recordings)),
     }
-    parts += [
-        Section(f"{heading} ({counted(len(table.frame), 'row')})", [table], folded=True)
-        for heading, table in tables.items()
-    ]
+    parts += [folded_table(heading, table) for heading, table in tables.items()]
     return Section("Data", parts)
 
 

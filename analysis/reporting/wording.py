@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
-from .page import Table, number, p_value
+from .page import Section, Table, number, p_value
 
 MEASURES = {
     "share_vs_rating": "Differences",
@@ -44,6 +44,11 @@ def file_name(stem: str, key: Mapping[str, str]) -> str:
 def counted(count: int, noun: str) -> str:
     """``1 participant``, ``2 participants``."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def folded_table(heading: str, table: Table) -> Section:
+    """A table that is too long to read, behind a click."""
+    return Section(f"{heading} ({counted(len(table.frame), 'row')})", [table], folded=True)
 
 
 def listed(words: Iterable[str]) -> str:

@@ -20,7 +20,7 @@ def read(tmp_path):
 def test_a_table_from_a_spreadsheet(read):
     table = read(
         "\ufeffOur study\n Participant ;GROUP;Exclude;Reason\n"
-        "007;Control;;\n\nsub-008;control ;TRUE;moved, twice\np1;Patient;no;\n"
+        "007;Control;;\n\nsub-008;control. ;TRUE;moved, twice\np1;Patient;no;\n"
     )
     assert table.values.tolist() == [
         ["007", "Control", False, ""],
@@ -51,6 +51,10 @@ def test_no_table_includes_everyone():
 def test_refusals(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_a_reason_without_an_exclusion_is_named(read):
+    assert "008 has a reason" in read("participant,reason\n008,asleep\n").attrs["notes"][0]
 
 
 def test_what_is_not_shared_is_named(read):

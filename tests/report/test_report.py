@@ -157,6 +157,29 @@ def test_sessions_are_compared_within_people(tmp_path):
     assert "ratings in mine was greater for “drug” than for “placebo”" in text_of(tmp_path / "out")
 
 
+@pytest.mark.parametrize(("protocol", "count"), [("exp1", 3), ("exp2", 1)])
+def test_the_full_report(tmp_path, protocol, count):
+    simulate(protocol, "kalman", count, 1, tmp_path / "data", {"tau": 30})
+    out, options = tmp_path / "out", ["--full", "--models", "kalman,repeat", "--seed", "7"]
+    main(["report", str(tmp_path / "data"), "--out", str(out), *options])
+    check_page(out)
+    text = text_of(out)
+    assert "On held-out blocks kalman predicts best" in text and "seed was 7" in text
+    assert "Approximate 95% profile intervals" in text
+    assert pd.read_csv(out / f"prediction_errors_{protocol}.csv")["model"][0] == "kalman"
+    held_out = pd.read_csv(out / f"held_out_{protocol}.csv").groupby("model")["nll"].sum()
+    summary = pd.read_csv(out / f"cross_validation_{protocol}.csv").set_index("model")
+    assert summary["behind"]["repeat"] == approx(held_out["repeat"] - held_out["kalman"])
+
+
+@pytest.mark.parametrize("p_free", [0, 0.5])
+def test_the_full_report_on_one_block(tmp_path, p_free):
+    play(tmp_path / "data", "a", "lrr", blocks=1, p_free=p_free)
+    report(tmp_path / "data", tmp_path / "out", models=["static"], full=True)
+    check_page(tmp_path / "out")
+    assert "Nobody has the two blocks" in text_of(tmp_path / "out")
+
+
 def test_bad_input_writes_nothing(tmp_path):
     play(tmp_path / "data", "a", "lr")
     table = tmp_path / "people.csv"
