@@ -5,17 +5,9 @@ import logging
 from collections.abc import Sequence
 
 from ..task.errors import plain_errors
-from .commands import export, fit, glm, importing, rats, report, simulate
+from .commands import export, fit, glm, importing, planning, rats, report, simulate
 
-COMMANDS = (
-    importing,
-    simulate,
-    fit,
-    report,
-    export,
-    glm,
-    rats,
-)
+COMMANDS = (importing, simulate, fit, report, export, glm, planning, rats)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -1,0 +1,144 @@
+"""The paper's simulations: where each model's beliefs go, and at which parameter values."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...task.contingency import count_contingency, pool
+from ...task.errors import InputError
+from ...task.log import MICROSECONDS, microseconds
+from ...task.protocol import Protocol, load_protocol
+from ..behaviour import CONDITIONS, condition
+from ..jobs import Workers
+from ..models.catalogue import Model, ModelName, get_models
+from ..models.replay import replay
+from ..models.steps import TIME
+from ..recordings import Block
+from ..simulation import MAX_PARTICIPANTS, check_count, simulate_recording
+
+LEARNERS = ("kalman", "prediction-error", "mbrl")
+POINTS = 61  # along a block
+MAP_SIDE = 9
+TAUS = np.geomspace(0.5, 128, MAP_SIDE)
+
+
+def belief_curves(
+    protocol: str | Path = "exp1",
+    models: Iterable[ModelName] | None = None,
+    participants: int = 200,
+    seed: int = 1,
+    pressing: str = "steady",
+) -> pd.DataFrame:
+    """Mean beliefs through a block, for learners with default parameters who choose at random.
+
+    A row per model, condition and ``time`` (s), with the ``belief`` about the action's own snack
+    and the ``delta_p`` that the learners experienced. Curves last as long as the shortest block.
+    """
+    design, tables = load_protocol(protocol), []
+    times = np.linspace(0, min(block.duration for block in design.blocks), POINTS)
+    for model in _learners(models, participants):
+        values = model.complete({"tau": 0}, design.settings.actions)
+        played = _play(design, model, values, participants, seed, pressing)
+        for name, actions in played.items():
+            beliefs = [_beliefs(b, position, model, values, times) for b, position in actions]
+            table = {
+                "time": times,
+                "belief": np.mean(beliefs, axis=0),
+                "delta_p": _delta_p(actions),
+            }
+            tables.append(pd.DataFrame({"model": model.name, "condition": name, **table}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def parameter_maps(
+    protocol: str | Path = "exp1",
+    models: Iterable[ModelName] | None = None,
+    participants: int = 40,
+    seed: int = 1,
+    pressing: str = "steady",
+    workers: Workers | None = None,
+) -> pd.DataFrame:
+    """How well each model tells the actions apart, over its first parameter and tau.
+
+    A row per point, with the last ``belief`` and the ``presses`` per minute, each as contingent
+    less degraded. These are the maps of the paper's Supplementary Figure 2.
+    """
+    tasks = [
+        (model, {first.name: float(value), "tau": float(tau)})
+        for model in _learners(models, participants)
+        for first in model.parameters()[:1]
+        for value, tau in product(first.values(MAP_SIDE), TAUS)
+    ]
+    work = partial(_map_point, load_protocol(protocol), participants, seed, pressing)
+    return pd.DataFrame((workers or Workers()).map(work, tasks, "mapping"))
+
+
+def _learners(models: Iterable[ModelName] | None, participants: int) -> list[Model]:
+    check_count("participants", participants, MAX_PARTICIPANTS)
+    learners = [m for m in get_models(LEARNERS if models is None else models) if m.rule]
+    if not learners:
+        raise InputError("none of these models learns, so there are no beliefs to follow.")
+    return learners
+
+
+def _play(
+    protocol: Protocol,
+    model: Model,
+    values: Mapping[str, float],
+    count: int,
+    seed: int,
+    pressing: str,
+) -> dict[str, list[tuple[Block, int]]]:
+    """Each condition's blocks, with the position of the action that is in that condition."""
+    played: dict[str, list[tuple[Block, int]]] = {name: [] for name in CONDITIONS}
+    for index in range(count):
+        for block in simulate_recording(protocol, index, model, values, seed, pressing).blocks:
+            for position, action in enumerate(block.conditions.earns):
+                played.get(condition(block.conditions, action), []).append((block, position))
+    if not all(played.values()):
+        raise InputError(f"{protocol.name} has no contingent and degraded action to compare.")
+    return played
+
+
+def _beliefs(
+    block: Block, position: int, model: Model, values: Mapping[str, float], times: np.ndarray
+) -> np.ndarray:
+    """An action's belief about its own snack, at these seconds into the block."""
+    assert model.rule
+    own = [values[parameter.name] for parameter in model.rule.parameters]
+    steps, states = replay(block, model.rule, own, microseconds(values["k"]))
+    return states[np.searchsorted(steps[:, TIME], times * MICROSECONDS, "right"), 3 * position]
+
+
+def _delta_p(actions: list[tuple[Block, int]]) -> float:
+    counts = []
+    for b, position in actions:
+        events = b.press_times, b.press_actions, b.outcome_snacks, b.outcome_free
+        counts.append(list(count_contingency(b.conditions, *events).values())[position])
+    return pool(*counts).delta_p
+
+
+def _map_point(
+    protocol: Protocol, count: int, seed: int, pressing: str, task: tuple[Model, dict[str, float]]
+) -> dict[str, Any]:
+    model, given = task
+    values, means = model.complete(given, protocol.settings.actions), []
+    for actions in _play(protocol, model, values, count, seed, pressing).values():
+        last = [_beliefs(b, i, model, values, np.array([np.inf]))[0] for b, i in actions]
+        rates = [60 * np.sum(b.press_actions == i) / b.conditions.duration for b, i in actions]
+        means.append(np.mean([last, rates], axis=1))
+    (name, value), (_, tau) = given.items()
+    belief, presses = means[0] - means[1]
+    return {
+        "model": model.name,
+        "parameter": name,
+        "value": value,
+        "tau": tau,
+        "belief": belief,
+        "presses": presses,
+    }

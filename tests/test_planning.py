@@ -1,0 +1,97 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pingouin import power_ttest
+
+from vending.analysis import InputError, Workers, parameter_maps, power, recover
+from vending.analysis.cli import main
+from vending.analysis.jobs import resumable
+
+
+def test_power_agrees_with_the_noncentral_t():
+    fits = pd.DataFrame({"model": ["static"], "tau": [0.3]})
+    found = power(model="static", fits=fits, pool=300)
+    size = found.summary.set_index("measure").effect_size["share"]
+    curve = found.curve.query("measure == 'share'").set_index("participants").power
+    for n in (10, 20, 40):
+        assert curve[n] == pytest.approx(power_ttest(size, n, contrast="paired"), abs=0.04)
+
+
+def test_no_effect_needs_more_participants_than_any_study_has():
+    assert power(model="repeat", pool=1000).summary.needed.isna().all()
+
+
+def test_recovery_tells_good_from_poor():
+    models = ["static", "repeat"]
+    clear = recover(models=models, participants=12)
+    assert set(clear.summary.recovery) == {"good"}
+    assert clear.confusion.set_index(["model", "winner"]).share["static", "static"] == 1
+    tiny = pd.DataFrame({"model": "static", "tau": np.linspace(0.01, 0.02, 20)})
+    assert set(recover(models=["static"], participants=12, fits=tiny).summary.recovery) == {"poor"}
+
+
+def test_kalman_tells_the_actions_apart_and_mbrl_does_not():
+    maps = (
+        parameter_maps(models=["kalman", "mbrl"], participants=3).groupby("model").belief.median()
+    )
+    assert maps["kalman"] > 0.05 > abs(maps["mbrl"])
+
+
+def test_results_are_the_same_on_one_core_two_cores_and_a_cluster():
+    distributed = pytest.importorskip("distributed")
+
+    def run(workers):
+        return recover("exp2", ["mbrl", "static"], 2, workers=workers).estimates
+
+    expected = run(Workers(1))
+    pd.testing.assert_frame_equal(run(Workers(2)), expected, check_exact=True)
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(host="127.0.0.1", **options) as cluster:
+        found = run(Workers(cluster=cluster.scheduler_address))
+        assert cluster.scheduler.n_tasks > 0
+    pd.testing.assert_frame_equal(found, expected)
+
+
+def square(task):
+    folder, number = task
+    if (folder / f"stop-{number}").exists():
+        raise KeyboardInterrupt
+    with (folder / "calls").open("a") as calls:
+        calls.write(str(number))
+    return number**2
+
+
+def test_an_interrupted_job_keeps_its_finished_tasks(tmp_path):
+    tasks, out = [(tmp_path, number) for number in range(5)], tmp_path / "out"
+    (tmp_path / "stop-3").touch()
+    with pytest.raises(KeyboardInterrupt), resumable(out, 1) as workers:
+        workers.map(square, tasks, "squares")
+    (tmp_path / "stop-3").unlink()
+    with resumable(out, 1) as workers:
+        assert workers.map(square, tasks, "squares") == [0, 1, 4, 9, 16]
+    assert (tmp_path / "calls").read_text() == "01234"
+    assert not list(out.iterdir())
+
+
+def test_fits_saved_in_another_locale_give_the_same_power(tmp_path):
+    (tmp_path / "a.csv").write_text("model,tau\nstatic,0.5\nkalman,3\n")
+    (tmp_path / "b.csv").write_text("Our fits\n\nModel; Tau\nStatic;0,5\n;\nkalman;3\n")
+    (tmp_path / "c.csv").write_text("model,tau\nstatic,0.5\nstatic,high\n")
+    a, b = (power(model="static", fits=tmp_path / f"{name}.csv", pool=20) for name in "ab")
+    pd.testing.assert_frame_equal(a.summary, b.summary)
+    with pytest.raises(InputError, match=r"c\.csv, row 3: tau is high"):
+        power(model="static", fits=tmp_path / "c.csv", pool=20)
+
+
+@pytest.mark.parametrize(
+    ("command", "page"),
+    [
+        ("recover --models mbrl,static --participants 1", "recovery"),
+        ("power --protocol exp2 --pool 1", "power"),
+        ("predict --protocol exp2 --models mbrl --participants 1", "predictions"),
+    ],
+)
+def test_each_command_writes_its_page_even_for_one_person(command, page, tmp_path):
+    main([*command.split(), "--out", str(tmp_path)])
+    assert "Findings" in (tmp_path / f"{page}.html").read_text(encoding="utf-8")
+    assert list((tmp_path / "figures").glob("*.svg"))
