@@ -47,9 +47,8 @@ class Table:
 def read_text(path: Path) -> str:
     """A file's text, from UTF-8, UTF-16 or Windows' Western code page."""
     _check_size(path)
-    text = from_bytes(
-        path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10
-    ).best()
+    fits = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+    text = min(fits, key=lambda fit: fit.encoding == "cp1252", default=None)  # that fits anything
     if text is None:
         raise NoHeaderError(f"{path}: this is not a text file; save it as UTF-8.")
     return str(text)
