@@ -2,7 +2,10 @@
 
 import sys
 
-from vending.task.cli import main
+try:
+    from vending.task.cli import main
+except ModuleNotFoundError:
+    sys.exit("error: this Python lacks vending-task. Activate its environment; see the README.")
 
 if __name__ == "__main__":
     main(["run", *sys.argv[1:]])

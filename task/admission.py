@@ -83,10 +83,11 @@ def admit(request: Request, ask: Ask | None = None) -> Plan:
             f"{header.participant} has already finished {_visit(header)}. A new participant needs "
             "a new ID, and a repeat visit needs a session name of its own (--session)."
         )
-    if request.cell is None:
-        cell = choose_cell(history, protocol, header.participant, request.replaces)
-    else:
+    if request.cell is not None:
         cell = cell_by_hand(own, protocol, request.cell)
+    else:
+        kept = cell_of(begun[-1]) if done else None
+        cell = kept or choose_cell(history, protocol, header.participant, request.replaces)
     snacks = _snacks(request, protocol, own)
     if done:
         _check_same_design(begun[-1], protocol, cell)

@@ -59,7 +59,8 @@ def choose_cell(history: History, protocol: Protocol, participant: str, replaces
     """The emptiest cell that agrees with the participant's own runs, and then the dropout's."""
     options = cells(protocol)
     for person in _lineage(history, participant, replaces):
-        for run in reversed(history.of(person)):
+        latest_first = reversed(history.of(person))
+        for run in sorted(latest_first, key=lambda run: run.header.protocol != protocol.name):
             if not run.false_start:
                 options = [cell for cell in options if _agrees(cell, run, protocol)] or options
 

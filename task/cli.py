@@ -129,7 +129,12 @@ def _parser() -> argparse.ArgumentParser:
     option("--screen", type=_whole, help="the participant's screen, counted from 1")
     option("--box-port", metavar="PORT", help="a serial button box, such as COM3 or /dev/ttyUSB0")
     option("--box-protocol", choices=("xid", "ascii"), help="(default: xid)")
-    option("--box-baud", type=_whole, metavar="BAUD", help="(default: 115200)")
+    option(
+        "--box-baud",
+        type=int,
+        choices=(9600, 19200, 38400, 57600, 115200),
+        help="(default: 115200)",
+    )
 
     add(status, "data")("folder", nargs="?", type=Path, metavar="DIR", help="the same as --data")
     add(init)("folder", type=Path, metavar="DIR", help="the new study folder")

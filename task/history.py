@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import InputError
-from .log import Header
+from .log import FORMAT_VERSION, Header
 from .log_reader import parse_header
 from .tables import NoHeaderError, parse_table, read_text
 
@@ -98,9 +98,12 @@ def _skim(path: Path) -> PastRun | None:
     if "run_start" not in rows:
         return None
     try:
-        return _past_run(path, parse_table(path, rows, _COLUMNS).records())
+        records = parse_table(path, rows, _COLUMNS).records()
+        if (version := int(records[0]["format_version"])) <= FORMAT_VERSION:
+            return _past_run(path, records)
     except (ValueError, TypeError, LookupError):
         raise InputError(f"{path}: the log is damaged.") from None
+    raise InputError(f"{path}: format version {version} needs a newer release of vending-task.")
 
 
 def _rows_with(text: str, words: Iterable[str]) -> str:

@@ -1,13 +1,13 @@
 """Carry out a plan in the real room, and tell the operator how it went."""
 
 import logging
+import shutil
 import tempfile
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-from .errors import InputError
 from .flow.experiment import conduct, timed_scenes
 from .flow.rehearsal import Rehearsal
 from .flow.run import Run
@@ -37,24 +37,27 @@ def launch(plan: Plan) -> tuple[str, list[str]]:
             try:
                 why = conduct(run)
             finally:
-                path = _rescue(log) if "disk" in run.faults else log.path
+                rescued = _rescue(log) if "disk" in run.faults else None
 
+    path = rescued or log.path
     lines = [*summarise(read_log(path)), f"Snacks won: {list_snacks(run.won)}.", f"Log: {path}"]
-    if path != log.path:
-        lines.append(f"CHECK: the disk is full. Make room, and copy that file over {log.path}.")
-    return why if path == log.path else "disk", lines
+    if "disk" not in run.faults:
+        return why, lines
+    if rescued:
+        advice = f"Make room, and copy the log named above over {log.path}."
+    else:
+        advice = "No other folder took a copy, so the log stops early. Make room, and start again."
+    return "disk full", [*lines, f"CHECK: the disk is full. {advice}"]
 
 
-def _rescue(log: LogWriter) -> Path:
-    """Save the whole log on some other disk."""
-    for place in (Path.home(), Path(tempfile.gettempdir())):
-        try:
-            path = log.rescue(Path(tempfile.mkdtemp(prefix="vending-rescue-", dir=place)))
-        except OSError:
-            continue
-        logger.warning("The data folder refused the last rows. The whole log is in %s.", path)
-        return path
-    raise InputError(
-        f"{log.path}: the disk is full, and no other folder took a copy. The log is readable up "
-        "to that point. Make room, and start the participant again to go on from there."
-    )
+def _rescue(log: LogWriter) -> Path | None:
+    """Save the whole log on some other disk, if there is one."""
+    for place in (Path.home(), None):  # None is the temporary folder
+        with suppress(OSError), ExitStack() as on_failure:
+            folder = tempfile.mkdtemp(prefix="vending-rescue-", dir=place)
+            on_failure.callback(shutil.rmtree, folder)
+            path = log.rescue(Path(folder))
+            on_failure.pop_all()
+            logger.warning("The data folder refused the last rows. The whole log is in %s.", path)
+            return path
+    return None

@@ -5,7 +5,7 @@ from itertools import permutations, product
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AliasChoices, BeforeValidator, Field, field_validator, model_validator
 
 from .. import conditions
 from .errors import InputError
@@ -15,6 +15,7 @@ from .settings import Lowered, Number, Probability, Settings, read_rows, read_se
 
 BUILT_IN = Path(conditions.__file__).parent
 SNACKS = ("sweets", "crackers", "cookies")
+NOTE_COLUMNS = ("notes", "note", "remarks", "comments", "comment")
 MAX_BLOCKS = 200
 MAX_BLOCK_SECONDS = 7200
 MAX_ORDERED_LEVELS = 4
@@ -131,9 +132,11 @@ def load_protocol(name: str | Path) -> Protocol:
 
 
 def _rows_of_whole_bins(bin_seconds: float) -> type[BlockRow]:
-    """A stricter row, used only while reading, so that an error can name the table's row."""
+    """A row as it is read: it may hold a note, and its error can name the table's row."""
 
     class Row(BlockRow):
+        notes: str = Field("", validation_alias=AliasChoices(*NOTE_COLUMNS), exclude=True)
+
         @field_validator("duration")
         @classmethod
         def _whole_bins(cls, duration: float) -> float:

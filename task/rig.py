@@ -51,7 +51,7 @@ class Rig(Settings):
             raise ValueError(f"a key that starts with {BOX_PREFIX} needs box_port")
         if self.marker_port and self.marker_port == self.box_port:
             raise ValueError("marker_port and box_port must be different ports")
-        if "confirm" not in self.roles.values():
+        if {"space", "return"} <= set(keys):
             raise ValueError("one of space and return must stay free for the operator")
         return self
 

@@ -62,7 +62,8 @@ def _runs(history: History) -> list[Sequence[object]]:
     for (participant, session, protocol), runs in history.visits().items():
         header, done = runs[-1].header, len(finished_blocks(runs))
         state = "finished" if done >= header.blocks else "unfinished"
-        cell = "" if header.pilot or header.practice else header.about.get("cell_number", "")
+        no_cell = header.pilot or header.practice or all(run.false_start for run in runs)
+        cell = "" if no_cell else header.about.get("cell_number", "")
         remarks = ", ".join(_remarks(runs, replaced.get(participant)))
         blocks = f"{done} of {header.blocks}"
         rows.append(

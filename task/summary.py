@@ -14,7 +14,7 @@ from .log import MICROSECONDS
 from .log_reader import Log
 from .schedule import Conditions
 
-LATE_SNACK_SECONDS = 0.1
+FREEZE_MS = 100
 LATE_FRAME_SHARE = 0.02
 TR_TOLERANCE = 0.01
 _WARNING = "CHECK: "
@@ -79,15 +79,16 @@ def _named(blocks: list[int]) -> str:
 
 
 def _frames(events: pd.DataFrame) -> Iterator[str]:
-    reports = [json.loads(detail) for detail in _rows(events, "frames")["detail"]]
+    rows = _rows(events, "frames")
+    reports = [json.loads(detail) for detail in rows["detail"]]
     if reports:
         late, frames = (sum(report[key] for report in reports) for key in ("late", "frames"))
         yield f"Late frames: {late} of {frames}."
         if late > LATE_FRAME_SHARE * frames:
             yield f"{_WARNING}many frames were late. Close other programs."
-    outcomes = _rows(events, "outcome")
-    if (delay := (outcomes["time"] - outcomes["scheduled"]).max()) > LATE_SNACK_SECONDS:
-        yield f"{_WARNING}the computer stalled, and a snack appeared {delay:.2f} s late."
+    for block, report in zip(rows["block"], reports, strict=True):
+        if (longest := report["longest_ms"]) > FREEZE_MS:
+            yield f"{_WARNING}the screen froze for {longest / 1e3:.1f} s in block {block}."
     if late := (_rows(events, "press")["note"] == "late").sum():
         yield f"Presses that arrived after their bin was decided: {late}."
 

@@ -19,6 +19,10 @@ instructions_two_actions:
 
     Find the best action for releasing snacks.
     Every snack that falls is yours to keep.
+  - |
+    After each round, you will rate how much each tilt caused a snack to fall.
+
+    The buttons move a marker along the scale.
 instructions_one_action:
   - |
     This vending machine is full of snacks.
@@ -30,6 +34,10 @@ instructions_one_action:
 
     Find out how well tilting releases snacks.
     Every snack that falls is yours to keep.
+  - |
+    After each round, you will rate how much tilting caused the snack to fall.
+
+    Both buttons move a marker along the scale.
 instructions_practice:
   - |
     First, a short practice.
@@ -48,12 +56,18 @@ next_block: Round {block} of {blocks}
 liking: How much do you like {snack}?
 liking_low: Not at all
 liking_high: Very much
-rating_left: How much did tilting LEFT cause {snack} to fall?
-rating_right: How much did tilting RIGHT cause {snack} to fall?
+rating_left: |
+  How much did tilting LEFT
+  cause {snack} to fall?
+rating_right: |
+  How much did tilting RIGHT
+  cause {snack} to fall?
 rating_low: Not at all
 rating_high: Very causal
 scale_confirm: Move the marker with the buttons, then press Space
-scale_timed: Move the marker to your answer before the dots run out
+scale_timed: |
+  Move the marker to your answer before the dots run out.
+  It counts only once you have moved it.
 
 closing: Thank you! These snacks are yours.
 snack_total: "{count} × {snack}"

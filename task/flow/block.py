@@ -7,6 +7,7 @@ from ..schedule import TAIL_BINS, Conditions, Schedule, bin_draws
 from . import scenes
 from .run import Run
 
+LATE_REFRESHES = 1.5
 _SEEN = ("signal", "outcome", "tail_end")  # logged at the time of the frame that shows them
 
 
@@ -18,7 +19,7 @@ def play_block(run: Run, number: int, conditions: Conditions, start: float | Non
     schedule = Schedule(number, conditions, start, draws)
     end = schedule.deadline(conditions.bins + TAIL_BINS)
     run.record(schedule.begin())
-    run.work, run.late_frames = [], 0
+    run.work, run.delays = [], []
     pressed, pressed_at = "left", -math.inf
     showing, shown_at, shown_until = Event(number, start, ""), start, start
 
@@ -56,5 +57,10 @@ def play_block(run: Run, number: int, conditions: Conditions, start: float | Non
 
 def _frame_report(run: Run, block: int) -> Event:
     p99 = sorted(run.work)[math.ceil(0.99 * len(run.work)) - 1]
-    detail = {"frames": len(run.work), "late": run.late_frames, "work_p99_ms": round(1e3 * p99, 3)}
+    detail = {
+        "frames": len(run.delays),
+        "late": sum(delay > LATE_REFRESHES / run.plan.rig.frame_rate for delay in run.delays),
+        "longest_ms": round(1e3 * max(run.delays), 1),
+        "work_p99_ms": round(1e3 * p99, 3),
+    }
     return Event(block, run.room.now(), "frames", detail=detail)

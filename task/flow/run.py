@@ -13,7 +13,6 @@ from .pulses import Pulses
 from .scenes import Scene
 
 GRACE = 0.002  # after a deadline, for a press just before it to arrive
-LATE_FRAMES = 1.5  # a frame is late when it appears this many refreshes after it was due to begin
 SILENT_TRS = 2.5
 SECOND_ESCAPE_SECONDS = 1.0
 NOTICE_SECONDS = {"focus": 5.0, "pulses": 5.0, "markers": 5.0, "device": math.inf, "disk": math.inf}
@@ -68,7 +67,7 @@ class Run:
         self.scanning = False  # whether pulses should be arriving
         self.faults: dict[str, float] = {}  # what is lost, and since when
         self.work: list[float] = []  # each frame's seconds, apart from waiting and drawing
-        self.late_frames = 0
+        self.delays: list[float] = []  # from when each frame was due to begin until it appeared
         self._roles, self._period = plan.rig.roles, 1 / plan.rig.frame_rate
         self._inputs: deque[Input] = deque()
         self._rows: list[Event] = []
@@ -86,7 +85,7 @@ class Run:
         call. The meaning is ``left``, ``right``, ``confirm`` or ``pulse``.
         """
         near = due < self._next_frame + self._period
-        self._wake = max(due + GRACE if near else self._next_frame, self.now)
+        self._wake = due + GRACE if near else self._next_frame
         self.room.wait(self._wake)
         self.now = self.room.now()
         self._inputs += sorted(self.room.inputs(), key=lambda heard: heard.time)
@@ -118,7 +117,7 @@ class Run:
         self.record(*(event._replace(time=onset) for event in appearing))
         self.save()
         self.work.append(drawing - self.now + self.room.now() - onset)
-        self.late_frames += onset - self._wake > LATE_FRAMES * self._period
+        self.delays.append(onset - self._wake)
         # A little under a refresh, so that a screen with vertical sync sets the pace itself.
         self._next_frame = self.now + 0.9 * self._period
         return onset

@@ -119,7 +119,7 @@ def button_test(action: str, text: str) -> Scene:
 
 def rating(question: Question, value: int, moved: bool, time_left: float | None) -> Scene:
     """A question over its scale. ``time_left`` is a fraction, or ``None`` without a time limit."""
-    items = [Item(Words(question.text, 1.26, 0.14, 0.048), 0, 0.375), *_subject(question)]
+    items = [Item(Words(question.text, 1.26, 0.15, 0.048), 0, 0.385), *_subject(question)]
     step = min(0.15, 1.1 / (len(question.scale) - 1))
     half, disc = step * (len(question.scale) - 1) / 2, min(0.088, 0.78 * step)
     items.append(Item(Shape(PANEL, 2 * half, 0.008), 0, -0.17))

@@ -142,7 +142,7 @@ def _hear_button(room: RealRoom, side: str, trigger: str, taken: str) -> str:
         for key in _keys(room, scenes.message("button", text, hint)):
             if key.name == taken:
                 hint = "That is the left button."
-            elif key.name != trigger:
+            elif key.name not in (trigger, "space"):
                 presses.append(key)
         if any(b.name != a.name or b.time - a.time < FASTEST_FINGER for a, b in pairwise(presses)):
             presses, hint = [], _ONE_KEY

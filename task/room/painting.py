@@ -41,18 +41,12 @@ def check_letters(text: str, font: str) -> None:
             )
 
 
-def paint(
-    look: Look, unit: float, font: str, pictures: Mapping[str, Image.Image]
-) -> tuple[Image.Image, tuple[float, float]]:
-    """An image, at ``unit`` pixels to the stage's height, and the size in pixels to show it at."""
+def paint(look: Look, unit: float, font: str, pictures: Mapping[str, Image.Image]) -> Image.Image:
+    """A picture, words or a disc, at ``unit`` pixels to the stage's height."""
     size = (max(1, round(look.width * unit)), max(1, round(look.height * unit)))
     if isinstance(look, Picture):
-        image = ImageOps.contain(pictures[look.name], size, Image.Resampling.LANCZOS)
-    elif isinstance(look, Shape) and not look.round:
-        return Image.new("RGBA", (2, 2), look.colour), size
-    else:
-        image = _draw(look, size, unit, font)
-    return image, image.size
+        return ImageOps.contain(pictures[look.name], size, Image.Resampling.LANCZOS)
+    return _draw(look, size, unit, font)
 
 
 def _draw(look: Shape | Words, size: tuple[int, int], unit: float, font: str) -> Image.Image:

@@ -10,7 +10,7 @@ from psychopy import visual
 
 from ..errors import InputError
 from ..flow.run import Input
-from ..flow.scenes import STAGE_WIDTH, WALL, Look, Scene
+from ..flow.scenes import STAGE_WIDTH, WALL, Look, Scene, Shape
 from ..materials import Materials
 from ..rig import Rig
 from .painting import check_letters, paint, start_qt
@@ -78,16 +78,19 @@ class Window:
 
     def _stimulus(self, look: Look) -> Any:
         if look not in self._stimuli:
-            image, size = paint(
-                look, self._unit, self._materials.texts.font, self._materials.pictures
-            )
-            image = ImageOps.mirror(image) if self._across < 0 else image
-            image = ImageOps.flip(image) if self._up < 0 else image
-            shown = [side / self.pixels[1] for side in size]
-            self._stimuli[look] = visual.ImageStim(
-                self._window, image, size=shown, interpolate=True
-            )
+            self._stimuli[look] = self._build(look)
         return self._stimuli[look]
+
+    def _build(self, look: Look) -> Any:
+        height, materials = self.pixels[1], self._materials
+        if isinstance(look, Shape) and not look.round:
+            size = [side * self._unit / height for side in (look.width, look.height)]
+            return visual.Rect(self._window, *size, fillColor=look.colour, lineColor=None)
+        image = paint(look, self._unit, materials.texts.font, materials.pictures)
+        image = ImageOps.mirror(image) if self._across < 0 else image
+        image = ImageOps.flip(image) if self._up < 0 else image
+        size = [side / height for side in image.size]
+        return visual.ImageStim(self._window, image, size=size, interpolate=True)
 
     def _tell(self, kind: str, name: str, cause: str = "") -> None:
         self.news.append(Input(time.perf_counter(), kind, name, cause))

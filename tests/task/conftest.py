@@ -3,6 +3,7 @@ import os
 import select
 import shutil
 from contextlib import closing
+from functools import cache
 
 import pytest
 from live_task import virtual_screen
@@ -51,9 +52,10 @@ def data(tmp_path):
 
 
 @pytest.fixture
-def admit(data):
+def admit(data, monkeypatch):
     """Plan a run in the test's data folder."""
     admission = pytest.importorskip("vending.task.admission")
+    monkeypatch.setattr(admission, "load_materials", cache(admission.load_materials))
 
     def plan(participant="007", ask=None, **options):
         options = {"data": data, "seed": 1, "skip_intro": True} | options

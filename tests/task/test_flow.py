@@ -105,11 +105,12 @@ def test_each_press_tilts_the_machine_its_way(play, short):
 
 def test_presses_during_a_stall_keep_their_times_and_their_bins(play, tmp_path):
     protocol = write_protocol(tmp_path, [6], p=1)
-    script = [(0.8, "stall", "0.5"), (0.9, "right"), (1.2, "left"), (3, "escape")]
+    script = [(0.8, "stall", "0.5"), (0.9, "right"), (1.2, "left"), (9, "escape")]
     log, _ = play(script, protocol=protocol)
     assert list(rows(log, "press").time) == [0.9, 1.2]
     assert list(rows(log, "press").note) == ["", ""]
     assert rows(log, "outcome")[["action", "source"]].iloc[0].tolist() == ["right", "earned"]
+    assert "CHECK: the screen froze for 0.5 s in block 1." in summarise(log)
 
 
 def test_presses_outside_a_block_or_of_an_unused_button_are_not_presses(play):

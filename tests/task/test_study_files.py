@@ -43,11 +43,14 @@ def test_inside_a_study_a_name_means_its_own_copy(study, admit):
     assert plan.materials.texts.closing.startswith("תודה!")
 
 
+def test_a_little_chinese_among_english_is_still_read_as_utf8(study, admit):
+    edit("text/en.yaml", "Noto Sans", "当粒尖茬" * 2)
+    assert admit().materials.texts.font == "当粒尖茬" * 2
+
+
 def test_block_tables_from_excel(study):
     expected = load_protocol("protocols/practice.yaml").blocks
-    text = (
-        "\ufeffOur blocks;;;\r\n;;;\r\n Duration ;P earn;P_FREE;Free Snack\r\n60;0,2;0;a\r\n;;;\r\n"
-    )
+    text = "\ufeffOur blocks;;;\r\n;;;\r\n Duration ;P earn;P_FREE;Free Snack;Notes\r\n60;0,2;0;a;x\r\n;;;\r\n"
     Path("protocols/practice.csv").write_bytes(text.encode())
     assert load_protocol("protocols/practice.yaml").blocks == expected
 

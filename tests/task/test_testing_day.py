@@ -134,6 +134,19 @@ def test_with_no_finished_block_there_is_nothing_to_join_so_it_starts_again(atte
     assert (admit().blocks[0], admit().header.run) == (1, 2)
 
 
+def test_a_resumed_run_keeps_its_cell_whatever_came_between(attend, admit):
+    first = attend("007", finish=1, cell=1)
+    attend("007", session="later", cell=3)
+    assert admit(resume=True).cell == first.cell
+
+
+def test_a_log_of_a_newer_format_is_not_guessed_at(attend, admit, data):
+    log = attend("007", finish=2).header.path(data)
+    log.write_text(log.read_text().replace("\n1,", "\n2,"))
+    with pytest.raises(InputError, match="format version 2"):
+        admit(resume=True)
+
+
 def test_a_design_cannot_change_in_the_middle_of_a_visit(attend, admit, tmp_path):
     attend("007", finish=1, protocol=write_protocol(tmp_path, [6, 6]))
     with pytest.raises(InputError, match="not the design"):

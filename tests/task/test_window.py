@@ -161,7 +161,7 @@ def test_right_to_left_text_runs_from_the_right_and_long_text_fits(screen):
     from vending.task.room.painting import check_letters, paint, start_qt
 
     def ink(text):
-        image, _ = paint(Words(text, 1, 0.2, 0.1), 400, "Noto Sans", {})
+        image = paint(Words(text, 1, 0.2, 0.1), 400, "Noto Sans", {})
         return np.asarray(image)[..., 3] > 88
 
     start_qt()
