@@ -17,6 +17,7 @@ from .hierarchy import hierarchical_fit as hierarchical_fit
 from .hypotheses import behaviour_tests as behaviour_tests
 from .intervals import profile_intervals as profile_intervals
 from .jobs import Workers as Workers
+from .logs import InputError as InputError
 from .logs import read_logs as read_logs
 from .models.rule import Parameter as Parameter
 from .models.rule import Rule as Rule

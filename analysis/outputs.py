@@ -42,9 +42,10 @@ def staged(
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write a table in which no text can run as a spreadsheet formula."""
     text = table.select_dtypes(exclude=["number", "bool"])
-    safe = table.assign(**{name: text[name].astype(object).map(_as_text) for name in text.columns})
-    safe.rename(columns=_as_text).to_csv(path, index=False, lineterminator="\n")
+    safe = table.assign(**{name: text[name].astype(object).map(as_text) for name in text.columns})
+    safe.rename(columns=as_text).to_csv(path, index=False, lineterminator="\n")
 
 
-def _as_text(cell: object) -> object:
+def as_text(cell: object) -> object:
+    """A cell that a spreadsheet shows as text, even if it starts like a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell

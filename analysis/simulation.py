@@ -44,7 +44,7 @@ def simulate(
 
         def write(index: int) -> Header:
             recording = simulate_recording(design, index, chosen, values, seed, pressing)
-            write_log(folder, recording.headers[0], list(_events(recording)))
+            write_log(folder, recording.headers[0], list(log_events(recording)))
             return recording.headers[0]
 
         headers = Workers(1).map(write, range(participants), "simulating")
@@ -112,7 +112,7 @@ def check_count(name: str, count: int, limit: int) -> None:
         raise InputError(f"{name} is {count:,}; it must be between 1 and {limit:,}.")
 
 
-def _events(recording: Recording) -> Iterator[Event]:
+def log_events(recording: Recording) -> Iterator[Event]:
     """Give the model's presses to the task's own schedule, which makes the rows of the log."""
     for block in recording.blocks:
         c, actions = block.conditions, list(block.conditions.earns)

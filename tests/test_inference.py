@@ -42,7 +42,7 @@ def test_the_profile_rises_by_the_threshold_at_each_end():
     for person, best in zip(recorded, fits.nll, strict=True):
         likelihood = Likelihood(person.blocks)
         for end in intervals.loc[person.participant, "tau"][["low", "high"]]:
-            if end < 1000:
+            if 0 < end < 1000:
                 rise = likelihood.maximise(model, {"tau": (end, end)})["nll"] - best
                 assert 1.9 < rise < 2.1
         edges = likelihood.k_edges

@@ -46,6 +46,9 @@ events = st.builds(
     event=st.sampled_from(["press", "outcome", "rating", "trigger"]),
     action=st.sampled_from(["", "left", "right"]),
     outcome=st.sampled_from(["", "sweets", "null", "nan"]),
+    source=st.just(""),
+    scheduled=st.none(),
+    note=st.just(""),
     value=st.none() | st.floats(allow_nan=False, allow_infinity=False),
     detail=st.none() | st.dictionaries(st.text(), st.text(), min_size=1),
 )
@@ -171,7 +174,7 @@ def test_the_import_keeps_every_stored_press(study_logs, study):
 
 def test_a_broken_mat_file_is_named_and_nothing_is_written(tmp_path):
     (tmp_path / "100deg_preprocessed.mat").write_text("not MATLAB")
-    with pytest.raises(InputError, match="100deg_preprocessed.mat: not readable"):
+    with pytest.raises(InputError, match=r"100deg_preprocessed\.mat: not readable"):
         import_morris(tmp_path, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 

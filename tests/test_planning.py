@@ -41,7 +41,7 @@ def test_results_are_the_same_on_one_core_two_cores_and_a_cluster():
     distributed = pytest.importorskip("distributed")
 
     def run(workers):
-        return recover("exp2", ["mbrl", "static"], 2, workers=workers).estimates
+        return recover("exp1", ["mbrl", "static"], 2, workers=workers).estimates
 
     expected = run(Workers(1))
     pd.testing.assert_frame_equal(run(Workers(2)), expected, check_exact=True)

@@ -4,8 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .options import Subcommands, add_command, add_jobs, add_logs, whole
-from .simulate import _setting
+from .options import Subcommands, add_command, add_jobs, add_logs, add_values, whole
 
 if TYPE_CHECKING:
     from ..fmri.runs import Run
@@ -39,7 +38,8 @@ def run(arguments: argparse.Namespace) -> None:
 def add_run_options(parser: argparse.ArgumentParser) -> None:
     """Add the options that ``read_runs`` reads."""
     add_jobs(parser)
-    add = parser.add_argument_group("regressors").add_argument
+    regressors = parser.add_argument_group("regressors")
+    add = regressors.add_argument
     add("--model", default="kalman", help="a name or a .py file (default: kalman)")
     add(
         "--parameters",
@@ -47,14 +47,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
         default="group",
         help="fit one set for each protocol and session, or each participant's (default: group)",
     )
-    add(
-        "--set",
-        type=_setting,
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="a value to use in place of the fitted one, such as nu=5; may be repeated",
-    )
+    add_values(regressors, "a value to use in place of the fitted one")
     add("--protocol", help="keep this protocol alone")
     add("--participants", type=Path, metavar="TABLE", help="exclusions and groups")
     add = parser.add_argument_group("scans (all but --scans hold for every run)").add_argument

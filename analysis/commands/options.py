@@ -56,6 +56,18 @@ def add_seed(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_values(parser: argparse._ActionsContainer, what: str) -> None:
+    """Add ``--set``, a list of names with their values."""
+    parser.add_argument(
+        "--set",
+        type=_setting,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help=f"{what}, such as nu=5; may be repeated",
+    )
+
+
 def whole(text: str) -> int:
     """A whole number from 0."""
     if not text.isdecimal():
@@ -68,3 +80,11 @@ def count(text: str) -> int:
     if whole(text) == 0:
         raise argparse.ArgumentTypeError("it must be at least 1")
     return int(text)
+
+
+def _setting(text: str) -> tuple[str, float]:
+    name, _, value = text.partition("=")
+    try:
+        return name.strip(), float(value)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text} must look like nu=5") from None

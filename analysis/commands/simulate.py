@@ -2,7 +2,7 @@
 
 import argparse
 
-from .options import Subcommands, add_command, add_design, add_seed, count
+from .options import Subcommands, add_command, add_design, add_seed, add_values, count
 
 
 def register(subcommands: Subcommands) -> None:
@@ -11,14 +11,7 @@ def register(subcommands: Subcommands) -> None:
     add_design(parser)
     parser.add_argument("--model", default="kalman", help="a name or a .py file (default: kalman)")
     parser.add_argument("--participants", type=count, default=30, help="how many (default: 30)")
-    parser.add_argument(
-        "--set",
-        type=_setting,
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="a parameter's value, such as nu=5; may be repeated",
-    )
+    add_values(parser, "a parameter's value")
     add_seed(parser)
 
 
@@ -29,11 +22,3 @@ def run(arguments: argparse.Namespace) -> None:
     a = arguments
     logs = simulate(a.protocol, a.model, a.participants, a.seed, a.out, dict(a.set), a.pressing)
     print(f"Wrote {len(logs)} logs to {a.out}")
-
-
-def _setting(text: str) -> tuple[str, float]:
-    name, _, value = text.partition("=")
-    try:
-        return name.strip(), float(value)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text} must look like nu=5") from None

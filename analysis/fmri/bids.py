@@ -11,7 +11,7 @@ import pandas as pd
 
 from ...task.errors import InputError
 from ...task.tables import read_table, read_text
-from ..outputs import _as_text
+from ..outputs import as_text
 from .names import Name, folder, stem
 from .runs import Run
 
@@ -147,7 +147,7 @@ def _check_replaceable(events: Path) -> None:
 def _list_participants(names: Mapping[Run, Name], staging: Path, out: Path, ours: bool) -> None:
     """Make participants.tsv, or add rows to it, but only in a data set that we began."""
     rows = {path.name: "" for path in out.glob("sub-*") if path.is_dir()}
-    rows |= {f"sub-{name['sub']}": str(_as_text(run.group)) for run, name in names.items()}
+    rows |= {f"sub-{name['sub']}": str(as_text(run.group)) for run, name in names.items()}
     table = pd.DataFrame(sorted(rows.items()), columns=["participant_id", "group"])
     path = out / "participants.tsv"
     if path.exists():

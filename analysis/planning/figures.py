@@ -83,7 +83,7 @@ def plot_belief_curves(curves: pd.DataFrame) -> Figure:
             ax.plot(own["time"], own["belief"], color=colour, label=name)
             ax.axhline(own["delta_p"].iloc[0], color=colour, linewidth=0.8, linestyle="--")
         ax.set(title=model, xlabel="Time in block (s)")
-    axes[0].set_ylabel("Belief about own snack")
+    axes[0].set_ylabel("Belief (Q)")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure
 

@@ -36,8 +36,8 @@ def belief_curves(
 ) -> pd.DataFrame:
     """Mean beliefs through a block, for learners with default parameters who choose at random.
 
-    A row per model, condition and ``time`` (s), with the ``belief`` about the action's own snack
-    and the ``delta_p`` that the learners experienced. Curves last as long as the shortest block.
+    A row per model, condition and ``time`` (s), with the ``belief`` that drives choices (Q) and
+    the ``delta_p`` that the learners experienced. Curves last as long as the shortest block.
     """
     design, tables = load_protocol(protocol), []
     times = np.linspace(0, min(block.duration for block in design.blocks), POINTS)
@@ -108,11 +108,12 @@ def _play(
 def _beliefs(
     block: Block, position: int, model: Model, values: Mapping[str, float], times: np.ndarray
 ) -> np.ndarray:
-    """An action's belief about its own snack, at these seconds into the block."""
+    """An action's Q at these seconds into the block: with two actions, its larger belief."""
     assert model.rule
     own = [values[parameter.name] for parameter in model.rule.parameters]
     steps, states = replay(block, model.rule, own, microseconds(values["k"]))
-    return states[np.searchsorted(steps[:, TIME], times * MICROSECONDS, "right"), 3 * position]
+    rows = np.searchsorted(steps[:, TIME], times * MICROSECONDS, "right")
+    return states[rows, 2 * position : 2 * position + len(block.conditions.earns)].max(axis=1)
 
 
 def _delta_p(actions: list[tuple[Block, int]]) -> float:

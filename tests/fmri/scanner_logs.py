@@ -8,7 +8,7 @@ from vending.analysis import read_logs
 from vending.analysis.fmri import prepare_runs
 from vending.analysis.models.catalogue import get_model
 from vending.analysis.recordings import Recording
-from vending.analysis.simulation import _events, play
+from vending.analysis.simulation import log_events, play
 from vending.task.flow.pulses import Pulses
 from vending.task.log import Event, Header, write_log
 from vending.task.schedule import Conditions
@@ -55,7 +55,7 @@ def write(
     rig = {"tr": TR, "dummy_pulses": dummies, "dummies_stored": stored} if scanner else {"tr": None}
     header = Header(participant, protocol, seed=seed, origin="simulation", about={"rig": rig})
     header = replace(header, **named)
-    events = list(_events(Recording(participant, "", protocol, played, (header,))))
+    events = list(log_events(Recording(participant, "", protocol, played, (header,))))
     end = events[-1].time
     events += [row for row in pulses if row.time < end and scanner]
     events.append(Event(None, end + 5, "closing"))
