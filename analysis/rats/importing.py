@@ -17,6 +17,7 @@ from ...task.settings import read_settings
 from ...task.tables import NoHeaderError
 from ..logs import MAX_LOGS
 from ..outputs import staged
+from ..participants import MAX_GROUP_NAME
 from .codes import KINDS, CodeMap
 from .days import PROTOCOL, Day, natural_order, write_day
 from .sources import Session, read_sessions
@@ -139,7 +140,8 @@ def _distinct(sessions: list[Session]) -> list[Session]:
         if Counter(session.events) - Counter(whole.events):
             raise InputError(
                 f"{whole.where} and {session.where} both hold session {_label(session)} of "
-                f"{session.animal}, but they differ. Move the wrong one out of the folder."
+                f"{session.animal}, but they differ. Move the wrong one out of the folder, or give "
+                "tables a day column."
             )
         logger.warning(f"{session.where} is left out: it is a copy of {whole.where}.")
     return [kept[key] for key in sorted(kept, key=lambda key: list(map(natural_order, key)))]
@@ -162,6 +164,7 @@ def _check_succession(sessions: list[Session]) -> None:
 
 
 def _header(session: Session) -> Header:
+    group = "".join(filter(str.isprintable, session.group))[:MAX_GROUP_NAME]
     return Header(
         session.animal,
         PROTOCOL,
@@ -170,7 +173,7 @@ def _header(session: Session) -> Header:
         species="rat",
         blocks=1,
         started=session.started.isoformat() if session.started else "",
-        about={"file": session.path.name, "group": session.group, "program": session.program},
+        about={"file": session.path.name, "group": group, "program": session.program},
     )
 
 

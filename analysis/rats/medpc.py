@@ -101,7 +101,7 @@ def _check_last_value(path: Path, array: list[tuple[str, int]]) -> None:
     """With no line end after it, a value may have lost digits, and with them its code."""
     (first, _), (last, row) = array[0], array[-1]
     places = [len(decimal_point(text).partition(".")[2]) for text in (first, last)]
-    if places[1] < places[0] or not places[1]:
+    if places[1] < places[0] or not places[1] or len(array) == 1:
         raise InputError(
             f"{path}, row {row}: the file stops at {last[:40]} with no line end; "
             "it seems to have been cut short."

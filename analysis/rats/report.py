@@ -84,6 +84,11 @@ def report_loop(loop: pd.DataFrame, out: str | Path) -> pd.DataFrame:
         + "."
         for test in loop["test"].dropna().unique()
     ]
+    findings.append(
+        "The size of a fall depends on how strongly values drive choice: beta for SARSA (by "
+        "default the paper's 2) and tau for the Kalman learners (10). So it does not rank the "
+        "learning rules. Try another with --set."
+    )
     method = (
         "Each learner chose its own actions through two days of magazine training, seven that thin "
         f"to VI 60 s, and a 30 min test: omission, with a reward for each {omission:g} s with no "

@@ -98,6 +98,10 @@ def _from_printout(printout: Printout, codes: CodeMap) -> Session:
     session = _timed(session, unpack(printout, codes), codes)
     if codes.packing != "separate":
         return session
+    if absent := [
+        code.upper() for code in codes.meanings if code.upper() not in printout.variables
+    ]:
+        logger.warning(f"{where}: the recording has no array {', '.join(absent)}.")
     unused = [letter for letter in printout.variables if letter.lower() not in codes.meanings]
     filled = {
         letter: sum(bool(text.strip("0.,")) for text, _ in printout.variables[letter])

@@ -132,6 +132,7 @@ LONG = {"C": [*VALUES, "9000.100"]}
         (medpc_file(), CODES.replace("time.code", "time/code"), "row 1: packing is time/code"),
         (medpc_file(), NUMBERED, "needs its packing"),
         (medpc_file()[:-4], CODES, "cut short"),
+        (medpc_file(printout({"C": ["284.100"]}))[:-4], CODES, "stops at 284.1"),  # from the fuzzer
         (medpc_file().replace("   5:", "  10:"), CODES, "index 10, after 5 values"),
         (medpc_file().replace("55.120", "5.5E+01"), CODES, "row 15: array C holds 5.5E"),
         (medpc_file().replace("55.120", "-55.120"), CODES, "negative"),
@@ -204,6 +205,12 @@ def test_what_a_spreadsheet_may_have_done_is_named(imported, caplog):
     imported({"a.csv": "\n".join(["rat,day,time,event", *rows])}, WORDS)
     assert "every time is a whole second" in caplog.text
     assert "007 and 7 count as two animals" in caplog.text
+
+
+def test_a_recording_that_lacks_a_mapped_array_is_named(imported, caplog):
+    text = medpc_file(printout({"A": ["1.5"], "G": ["2.5"]}), printout({"A": ["1.5"]}, subject="B"))
+    imported({"a": text}, "packing: separate\ntick: 1\npress: A\nvisit: G")
+    assert caplog.text.count("has no array G") == 1
 
 
 STAMPS = st.lists(st.tuples(st.integers(1, 9999), st.integers(1, 999)), min_size=1, max_size=23)

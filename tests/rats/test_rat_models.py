@@ -3,7 +3,14 @@ import math
 import numpy as np
 import pytest
 
-from vending.analysis.rats import Timing, action_frequencies, action_rates, score_rats, sequence
+from vending.analysis.rats import (
+    Timing,
+    action_frequencies,
+    action_rates,
+    fit_rats,
+    score_rats,
+    sequence,
+)
 from vending.analysis.rats.days import Day, Rat
 from vending.analysis.rats.models import PAPER, Parameters, find_model
 from vending.analysis.rats.replay import Replay
@@ -104,11 +111,19 @@ def test_there_is_no_lever_before_the_first_day_with_a_press():
     assert own.predict(Parameters(beta=0.0)).nll == pytest.approx(2 * math.log(2) + math.log(3))
 
 
-def test_diverging_values_give_a_clear_result():
-    busy = day(" ".join(f"p{t} r{t} v{t + 0.2} v{t + 0.4}" for t in range(300)), 300)
-    row = score_rats([Rat("a", "g", (busy,))], "factorized", {"alpha": 5, "trace": 60}).iloc[0]
+def test_diverging_values_give_a_clear_result_and_fits_keep_away_from_them():
+    rng = np.random.default_rng(0)
+    times = np.sort(rng.integers(20_000 * 10**6, size=1500))
+    rats = [Rat("a", "g", (Day("one", 20_000 * 10**6, times, rng.integers(3, size=1500)),))]
+    slow = Timing(step=1)
+    row = score_rats(
+        rats, "factorized", {"alpha": 1, "trace": 60, "gamma": 0.99}, timing=slow
+    ).iloc[0]
     assert row["status"] == "values diverge in session one"
     assert row["nll"] == row["bic"] == row["frequency_error"] == math.inf
+    for method in ("likelihood", "frequency"):
+        fit = fit_rats(rats, ["factorized"], method=method, timing=slow).iloc[0]
+        assert fit["status"] == "ok" and math.isfinite(fit["nll"])
 
 
 def test_frequencies_given_a_trace_and_a_sequence():

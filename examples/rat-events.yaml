@@ -1,0 +1,4 @@
+# The code map for rat-events.csv, a made-up event table.
+press: [lever]
+visit: [magazine]
+reward: [pellet]
