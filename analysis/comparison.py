@@ -34,7 +34,7 @@ def compare(fits: pd.DataFrame, reference: str | None = None) -> pd.DataFrame:
         likelihood=np.exp(-fits["nll"] / fits["n_choices"]),
     ).fillna(dict.fromkeys(key, ""))
     wide = fits.pivot(index=key, columns="model", values=["bic", "n_choices"])
-    if (wide["n_choices"].nunique(axis=1, dropna=False) > 1).any():
+    if (pd.DataFrame(wide["n_choices"]).nunique(axis=1, dropna=False) > 1).any():
         raise InputError("models can be compared only where they cover the same choices.")
     bic = pd.DataFrame(wide["bic"])
     if reference is None:

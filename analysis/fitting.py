@@ -128,7 +128,7 @@ def warn_left_out(recorded: Iterable[Recording]) -> None:
 
 
 def _describe(model: Model, likelihood: Likelihood) -> dict[str, Any]:
-    best, count = likelihood.maximise(model), likelihood.choices.count
+    best, count = likelihood.maximise(model), likelihood.choices.number
     if not math.isfinite(best["nll"]):
         raise InputError(f"{model.name}: the beliefs are not finite for any parameter values.")
     parameters = model.parameters(likelihood.choices.actions)

@@ -45,8 +45,7 @@ def import_morris(source: str | Path, out: str | Path) -> list[Path]:
 
 def _read(path: Path, protocol: str) -> list[Event]:
     try:
-        with path.open("rb") as file:
-            study = loadmat(file, squeeze_me=True)
+        study = loadmat(path, squeeze_me=True)
         rows = load_protocol(protocol).blocks
         return [
             event

@@ -65,7 +65,9 @@ def simulate_recording(
     """Participant number ``index`` (from 0) of the study that ``seed`` fixes, without a log."""
     own_seed = int(np.random.SeedSequence([seed, index]).generate_state(1)[0])
     design, settings = cells(protocol), protocol.settings
-    plan = plan_blocks(protocol, design[index % len(design)], settings.snacks[:2])
+    plan = plan_blocks(
+        protocol, design[index % len(design)], (settings.snacks[0], settings.snacks[1])
+    )
     scale = (settings.rating_min, settings.rating_max)
     about = {"model": model.name, "parameters": dict(parameters), "rating_scale": scale}
     header = Header(

@@ -67,7 +67,7 @@ def _held_out(recording: Recording, models: Sequence[Model]) -> list[dict[str, A
                 yield recording.key | {
                     "model": model.name,
                     "block": block.number,
-                    "n_choices": unseen.choices.count,
+                    "n_choices": unseen.choices.number,
                     "nll": unseen.at(model, seen.maximise(model)),
                 }
 

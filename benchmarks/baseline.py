@@ -5,6 +5,7 @@ learning parameter and of tau. The likelihood is one compiled scalar loop.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numba import njit
@@ -82,12 +83,16 @@ def delta_rule(logs: np.ndarray, rows: np.ndarray, summed: bool) -> float:
     return nll
 
 
+def problem(model: str) -> tuple[Callable[..., float], tuple, np.ndarray]:
+    """A model's likelihood, its further arguments, and the bounds of its log parameters."""
+    bounds = np.log([(0.01, 1000) if model == "kalman" else (0.001, 1), (0.001, 1000)])
+    return (kalman, (), bounds) if model == "kalman" else (delta_rule, (model != "mbrl",), bounds)
+
+
 def fit_baseline(recording: Recording, model: str, starts: int = 100) -> float:
     """The lowest nll that the random starts reach."""
-    rng = np.random.default_rng(0)
-    bounds = np.log([(0.01, 1000) if model == "kalman" else (0.001, 1), (0.001, 1000)])
-    likelihood, extra = (kalman, ()) if model == "kalman" else (delta_rule, (model != "mbrl",))
-    best = math.inf
+    likelihood, extra, bounds = problem(model)
+    rng, best = np.random.default_rng(0), math.inf
     for _ in range(starts):
         arguments = (steps(recording, rng.uniform(0, 3)), *extra)
         start = rng.uniform(*bounds.T)

@@ -54,7 +54,7 @@ def read_log(path: Path) -> Log:
     _require(table, "block", (block % 1 == 0) & (block >= 0) & (block < 1e6), "a whole number")
     words = {name: _text(table, name, str.lower) for name in _WORDS}
     for name, allowed in _WORDS.items():
-        _require(table, name, words[name].isin(allowed), " or ".join(sorted(allowed - {""})))
+        _require(table, name, words[name].isin(list(allowed)), " or ".join(sorted(allowed - {""})))
 
     events = pd.DataFrame(
         {
@@ -106,7 +106,7 @@ def _header(table: Table, event: pd.Categorical) -> Header:
     starts = np.flatnonzero(event == "run_start")
     if len(starts) != 1:
         raise InputError(f"{table.path}: {len(starts)} run_start rows; a log holds one run.")
-    for index in np.flatnonzero(event == "block_start"):
+    for index in np.flatnonzero(event == "block_start").tolist():
         _detail(table, index, json.loads)
     header: Header = _detail(table, starts[0], parse_header)
     return header
@@ -159,14 +159,15 @@ def _identity(table: Table, header: Header, name: str) -> pd.Categorical:
                 "A spreadsheet may have changed it: use the original log. To rename a run on "
                 "purpose, change its run_start row's detail too.",
             )
-    return pd.Categorical.from_codes(np.zeros(len(cells), np.int8), pd.Index([recorded], object))
+    codes = np.zeros(len(cells), np.int8)
+    return pd.Categorical.from_codes(codes, pd.Index([recorded], dtype=object))
 
 
 def _check_seals(
     table: Table, block: np.ndarray, time: np.ndarray, event: pd.Categorical
 ) -> tuple[str, ...]:
     sealed, notes = event.isin(SEALED_EVENTS), []
-    for index in np.flatnonzero(event == "tail_end"):
+    for index in np.flatnonzero(event == "tail_end").tolist():
         rows, checksum = _detail(table, index, lambda d: [json.loads(d)[k] for k in seal([])])
         found = seal(np.rint(time[sealed & (block == block[index])] * MICROSECONDS))
         if found["rows"] != rows:

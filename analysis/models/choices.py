@@ -18,7 +18,7 @@ class Choices(NamedTuple):
     """The choices in some blocks, and the events that led to them. Times are in microseconds."""
 
     actions: int
-    count: int
+    number: int
     bins: np.ndarray  # each block's number of bins, and their width
     bounds: np.ndarray  # where each block begins in presses, outcomes and the choices
     presses: np.ndarray  # rows of time and action
@@ -53,7 +53,7 @@ def pack(blocks: Sequence[Block]) -> Choices:
     actions = count_actions(blocks)
     presses, outcomes = [press_rows(b) for b in blocks], [outcome_rows(b) for b in blocks]
     bins = np.array([(b.conditions.bins, microseconds(b.conditions.bin)) for b in blocks])
-    made = [_choices(p, *b, actions) for p, b in zip(presses, bins.tolist(), strict=True)]
+    made = [_choices(p, b[0], b[1], actions) for p, b in zip(presses, bins.tolist(), strict=True)]
     sizes = [
         (len(p), len(o), -(-len(signs) // PADDING) * PADDING)
         for p, o, (signs, _) in zip(presses, outcomes, made, strict=True)
@@ -68,7 +68,7 @@ def pack(blocks: Sequence[Block]) -> Choices:
         changes += [(k, index) for k in _delays(presses[index], outcomes[index], last_choice)]
     return Choices(
         actions=actions,
-        count=int(np.count_nonzero(chosen)),
+        number=int(np.count_nonzero(chosen)),
         bins=bins,
         bounds=bounds,
         presses=np.concatenate(presses),

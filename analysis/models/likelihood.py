@@ -101,8 +101,6 @@ def _grid(rule: Rule, bounds: tuple[tuple[float, float], ...]) -> np.ndarray:
     rows = []
     for values, (low, high) in zip(_spaced(rule), bounds, strict=True):
         places = np.arange(len(values))
-        row = np.interp(
-            np.linspace(*np.interp([low, high], values, places), len(values)), places, values
-        )
-        rows.append(row)
+        first, last = np.interp([low, high], values, places)
+        rows.append(np.interp(np.linspace(first, last, len(values)), places, values))
     return np.array(rows)

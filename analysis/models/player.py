@@ -97,12 +97,13 @@ def play_block(
     else:
         own = [c.delta_p("left"), c.delta_p("right")]
     free_snack = int(c.free_snack != c.earns["left"])
+    tau, rho, bias = (float(parameters.get(weight.name, 0)) for weight in WEIGHTS)
     presses, outcomes, state = _play(
         learner(rule),
         rule.size,
         np.repeat(np.array(own, float), LANES),
         microseconds(parameters.get("k", 0)),
-        tuple(float(parameters.get(weight.name, 0)) for weight in WEIGHTS),
+        (tau, rho, bias),
         (float(pressing.start), float(pressing.stop), float(pressing.extra)),
         _Design(
             len(c.earns),
@@ -115,7 +116,8 @@ def play_block(
         np.asarray(draws, float),
         rng,
     )
-    block = Block(number, c, *presses.T.copy(), *outcomes.T[:2].copy(), outcomes[:, 2] == FREE)
+    (times, actions), (onsets, snacks, decisions) = presses.T.copy(), outcomes.T.copy()
+    block = Block(number, c, times, actions, onsets, snacks, decisions == FREE)
     return block, state[[0, 3 * LANES]][: len(c.earns)]
 
 

@@ -36,7 +36,7 @@ def _replay(
     k: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     program, cursor = new_program(bins, len(presses), len(outcomes))
-    length = write_block(program, cursor, presses, outcomes, bins, width, k, np.int64(0))
+    length = write_block(program, cursor, presses, outcomes, bins, width, k, 0)
     states, history, no_choices = new_states(size), np.empty((length, size)), np.empty((1, 0))
     for row in range(length):
         learn(program[row : row + 1], parameters, states, no_choices, 0, 1)

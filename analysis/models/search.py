@@ -60,7 +60,7 @@ def search(
         nll, found = sweep(
             learn, size, choices, patch.ks, points, starts, limits, best, TOLERANCE / 5
         )
-        i, p = divmod(nll.argmin(), len(points))
+        i, p = divmod(int(nll.argmin()), len(points))
         if nll[i, p] < best:
             best, k, point, weights = (
                 nll[i, p],

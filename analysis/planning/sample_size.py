@@ -65,8 +65,11 @@ def power(
         )
 
     curves, rows = [], []
-    for (design, measure), column in table.items():
-        values, key = column.dropna().to_numpy(), {"design": design, "measure": measure}
+    for design, measure in zip(*map(table.columns.get_level_values, (0, 1)), strict=True):
+        values, key = (
+            table[design][measure].dropna().to_numpy(),
+            {"design": design, "measure": measure},
+        )
         curve = _curve(values, alpha, np.random.default_rng(seed))
         curves.append(curve.assign(**key))
         needed = curve["participants"][curve["power"] >= target].min()
