@@ -44,7 +44,7 @@ def plot_degradation(sample: Sample, beside: Sequence[Sample] = ()) -> Figure:
     """
     tables = [(_short_name(s, beside), participant_measures(s)) for s in (sample, *beside)]
     measures = ["share" if sample.actions == 2 else "presses", "rating", "delta_p"]
-    shown = {m: [(n, t) for n, t in tables if t[f"{m}_contingent"].notna().any()] for m in measures}
+    shown = {m: [(n, t) for n, t in tables if t[f"{m}_difference"].notna().any()] for m in measures}
     shown = {measure: own for measure, own in shown.items() if own}
     widths = [2.3, *(0.25 + 0.7 * len(own) for own in shown.values())]
     figure, axes = panels(1, len(widths), width_ratios=widths)
@@ -163,7 +163,7 @@ def _paired_bars(axes: Axes, tables: list[tuple[str, pd.DataFrame]], measure: st
         axes.bar(x, values.mean(), 0.8, color=[BLUE, RED], alpha=0.55)
         pairs = values.assign(gap=np.nan).to_numpy().ravel()
         inset = np.tile([x[0] + 0.2, x[1] - 0.2, np.nan], len(values))
-        axes.plot(inset, pairs, color="black", alpha=0.25, linewidth=0.4)
+        axes.plot(inset, pairs, color="black", alpha=min(0.25, 8 / len(values)), linewidth=0.4)
         if len(values) > 1:
             axes.errorbar(x, values.mean(), values.sem(), fmt="none", color="black", capsize=2)
         ticks |= {x[0]: "Con", x[1]: "Deg"}

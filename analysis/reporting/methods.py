@@ -93,10 +93,10 @@ def _models(results: Results) -> Iterator[str]:
         for model in results.models
         for p in model.parameters(min(actions))
     )
-    choices = {2: "with two actions, each press", 1: "with one action, each whole second"}
+    choices = {2: "each press (with two actions)", 1: "each whole second (with one action)"}
     yield (
         f"We fitted {listed(model.name for model in results.models)} to each participant by "
-        f"maximum likelihood, within the bounds {'; '.join(bounds)}. A choice was, "
+        f"maximum likelihood, within the bounds {'; '.join(bounds)}. A choice was "
         f"{listed(choices[count] for count in sorted(actions))}. Beliefs began afresh in each "
         "block, and an outcome went to the latest press if that lay at most k seconds back; the "
         "search covered every distinct k. BIC counted choices, the log Bayes factor was half the "

@@ -133,6 +133,7 @@ def test_awkward_participants_are_flagged(tmp_path):
         {"presses": "lr", "p_free": 0},
         {"presses": "lr", "p_free": 0, "p_earn": 0},
         {"presses": "l", "earns": {"left": "a"}},
+        {"presses": "l", "earns": {"left": "a"}, "free_snack": "b"},
         {"presses": "l", "earns": {"left": "a"}, "p_free": 0},
         {"presses": "llr", "duration": 0.5, "bin": 0.5},
     ],
