@@ -99,18 +99,18 @@ def _skim(path: Path) -> PastRun | None:
         return None
     try:
         records = parse_table(path, rows, _COLUMNS).records()
-        if (version := int(records[0]["format_version"])) <= FORMAT_VERSION:
+        if (version := float(records[0]["format_version"])) <= FORMAT_VERSION:
             return _past_run(path, records)
     except (ValueError, TypeError, LookupError):
         raise InputError(f"{path}: the log is damaged.") from None
-    raise InputError(f"{path}: format version {version} needs a newer release of vending-task.")
+    raise InputError(f"{path}: format version {version:g} needs a newer release of vending-task.")
 
 
 def _rows_with(text: str, words: Iterable[str]) -> str:
-    rows = {}
+    rows, lowered = {}, text.lower()
     for word in words:
         end = 0
-        while (at := text.find(word, end)) >= 0:
+        while (at := lowered.find(word, end)) >= 0:
             start, end = text.rfind("\n", 0, at) + 1, text.index("\n", at) + 1
             rows[start] = text[start:end]
     return "".join(rows[start] for start in sorted(rows))
@@ -119,9 +119,9 @@ def _rows_with(text: str, words: Iterable[str]) -> str:
 def _past_run(path: Path, records: list[dict[str, str]]) -> PastRun:
     rows = defaultdict(list)
     for record in records:
-        rows[record["event"]].append(record)
+        rows[record["event"].lower()].append(record)
     begun, ended, tailed = (
-        {int(row["block"]) for row in rows[event]}
+        {int(float(row["block"])) for row in rows[event]}
         for event in ("block_start", "block_end", "tail_end")
     )
     assigned = [json.loads(row["detail"])["snacks"] for row in rows["assignment"]]

@@ -37,7 +37,7 @@ def launch(plan: Plan) -> tuple[str, list[str]]:
             try:
                 why = conduct(run)
             finally:
-                rescued = _rescue(log) if "disk" in run.faults else None
+                rescued = rescue(log) if "disk" in run.faults else None
 
     path = rescued or log.path
     lines = [*summarise(read_log(path)), f"Snacks won: {list_snacks(run.won)}.", f"Log: {path}"]
@@ -50,7 +50,7 @@ def launch(plan: Plan) -> tuple[str, list[str]]:
     return "disk full", [*lines, f"CHECK: the disk is full. {advice}"]
 
 
-def _rescue(log: LogWriter) -> Path | None:
+def rescue(log: LogWriter) -> Path | None:
     """Save the whole log on some other disk, if there is one."""
     for place in (Path.home(), None):  # None is the temporary folder
         with suppress(OSError), ExitStack() as on_failure:

@@ -4,6 +4,7 @@ import errno
 import io
 import json
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from live_task import write_protocol, write_settings
 from vending.analysis import fit, read_logs, recordings
 from vending.task.flow import scenes
 from vending.task.flow.pulses import Pulses
+from vending.task.launch import rescue
 from vending.task.log import Event, Header, LogWriter
 from vending.task.log_reader import read_log
 from vending.task.schedule import Conditions, Schedule
@@ -261,10 +263,11 @@ def test_a_full_disk_is_reported_and_the_run_goes_on(play, data, short, monkeypa
     assert "cannot be written" in words(frames[-1][1])
 
 
-def test_a_rescued_log_has_the_rows_that_the_disk_refused(data, tmp_path):
+def test_a_rescued_log_has_the_rows_that_the_disk_refused(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
     with closing(LogWriter(data, Header("007", "exp1"))) as log:
         log.close()
         log._file = SmallDisk(log.path, "ab")
         with pytest.raises(OSError, match="No space"):
             log.write([Event(1, n, "press", "left") for n in range(500)])
-        assert len(rows(read_log(log.rescue(tmp_path)), "press")) == 500
+        assert len(rows(read_log(rescue(log)), "press")) == 500

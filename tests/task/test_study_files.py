@@ -50,7 +50,8 @@ def test_a_little_chinese_among_english_is_still_read_as_utf8(study, admit):
 
 def test_block_tables_from_excel(study):
     expected = load_protocol("protocols/practice.yaml").blocks
-    text = "\ufeffOur blocks;;;\r\n;;;\r\n Duration ;P earn;P_FREE;Free Snack;Notes\r\n60;0,2;0;a;x\r\n;;;\r\n"
+    text = "\ufeffOur blocks;;;\r\n;;;\r\n"
+    text += " Duration ;P earn;P_FREE;Free Snack;Notes\r\n60;0,2;0;a;x\r\n;;;\r\n"
     Path("protocols/practice.csv").write_bytes(text.encode())
     assert load_protocol("protocols/practice.yaml").blocks == expected
 

@@ -104,14 +104,18 @@ def test_a_mirrored_scanner_with_a_serial_box_and_markers(screen, tmp_path, cabl
         task.wait_for("lost")
         cable.plug()
         task.wait_for("found")
+        for child in psutil.Process(task.process.pid).children():
+            if "spawn_main" in " ".join(child.cmdline()):  # the listener
+                child.kill()
+        task.wait_for("found", 2)
         screen.display.set_input_focus(X.NONE, X.RevertToNone, X.CurrentTime)
         screen.display.sync()
-        task.wait_for("lost", 2)
-        task.process.send_signal(signal.SIGINT)
-        task.exit_code()
+        task.wait_for("lost", 3)
+        screen.tap("Escape")
+        assert task.exit_code() == 0
     assert task.rows("block_start")[0]["time"] == task.rows("trigger")[0]["time"]
     assert {row["action"] for row in task.rows("press")} == {"right"}
-    assert [row["note"] for row in task.rows("lost")] == ["device", "focus"]
+    assert [row["note"] for row in task.rows("lost")] == ["device", "device", "focus"]
     assert "Plug it in again" in task.output
 
 
