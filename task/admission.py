@@ -73,7 +73,7 @@ def admit(request: Request, ask: Ask | None = None) -> Plan:
     _check_identity(header, history, request.data)
     _check_replacement(header, request.replaces, history)
 
-    own = history.of(header.participant)
+    own = [run for run in history.of(header.participant) if run.header.pilot == header.pilot]
     earlier = history.visits().get((header.participant, header.session, header.protocol), [])
     begun = [run for run in earlier if run.began]
     done = finished_blocks(earlier)

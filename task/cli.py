@@ -6,7 +6,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from logging.handlers import QueueHandler, QueueListener
 from pathlib import Path
 from queue import SimpleQueue
@@ -34,9 +34,9 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"{error}. To run the task, install vending-task[task].") from None
 
     given = {field.name: getattr(arguments, field.name) for field in fields(Request)}
-    request = Request(**given)
+    request = replace(Request(**given), participant=arguments.participant or "")
     ask = _ask if sys.stdin and sys.stdin.isatty() else None
-    named = request.participant or request.rehearse
+    named = arguments.participant is not None or request.rehearse
     plan = admit(request, ask) if named else dialog.plan_by_dialog(request)
     if plan:
         why, summary = launch(plan)
@@ -113,7 +113,7 @@ def _parser() -> argparse.ArgumentParser:
         return sub.add_argument
 
     option = add(run, "protocol", "rig", "data", "windowed")
-    option("--participant", default="", metavar="ID", help="letters, digits, - and _")
+    option("--participant", metavar="ID", help="letters, digits, - and _")
     option("--session", default="", metavar="NAME", help="names a repeat visit")
     option("--seed", type=_whole, help="fixes the draws (default: a new one, which is logged)")
     option("--cell", type=_whole, help="set the counterbalancing by hand; plan lists the cells")

@@ -61,7 +61,7 @@ class Rehearsal:
         """The next few keys, each with its delay."""
         chance = self._chance
         if self._scene == "block":  # a rest, then a burst on one side
-            rest, action = chance.uniform(0.3, 2.2), chance.choice(self._actions)
+            rest, action = chance.uniform(0.5, 3.5), chance.choice(self._actions)
             return [(rest + 0.22 * press, action) for press in range(chance.randint(2, 6))]
         if self._scene == "rating":
             way = chance.choice(ACTIONS)
