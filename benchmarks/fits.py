@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from workloads import command, seconds, write_people
+from workloads import command, faster, seconds, write_people
 
 # isort: split
 from baseline import MODELS, fit_baseline
@@ -56,15 +56,12 @@ def main(data: Path, out: Path) -> None:
         ours = seconds(lambda m=model: fit(logs, [m], jobs=1), 3)
         missed = found - fits[model]
         print(
-            f"  {model:24} {theirs / ours:4.0f} times faster ({theirs:.2f} s against {ours:.3f} s); "
-            f"the baseline is worse by over 0.1 for {(missed > 0.1).sum()}, "
-            f"and better by over 0.01 for {(missed < -0.01).sum()}"
+            f"  {model:24} {faster(theirs, ours)}; the baseline is worse by over 0.1 for "
+            f"{(missed > 0.1).sum()}, and better by over 0.01 for {(missed < -0.01).sum()}"
         )
         baseline += theirs
     ours = seconds(lambda: fit(logs, MODELS, jobs=1), 3)
-    print(
-        f"  {'all three':24} {baseline / ours:4.0f} times faster ({baseline:.2f} s against {ours:.3f} s)"
-    )
+    print(f"  {'all three':24} {faster(baseline, ours)}")
 
     print("As a share of the baseline's time for those three models")
     for model in [name for name in BUILT_IN if name not in MODELS]:

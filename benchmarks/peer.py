@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from workloads import seconds, write_people
+from workloads import faster, seconds, write_people
 
 # isort: split
 import numpy as np
@@ -65,8 +65,7 @@ def main(data: Path) -> None:
         theirs = seconds(lambda m=model, f=found: f.extend(fit_peer(r, m) for r in recorded))
         ours = seconds(lambda m=model: fit(logs, [m], jobs=1), 3)
         print(
-            f"{model:17} {theirs / ours:4.0f} times faster ({theirs:.1f} s against {ours:.3f} s); "
-            f"nll {nll:.1f} against the peer's {sum(found):.1f}"
+            f"{model:17} {faster(theirs, ours)}; nll {nll:.1f} against the peer's {sum(found):.1f}"
         )
 
 

@@ -26,8 +26,8 @@ def main(scratch: Path) -> None:
         data = write_people(scratch / str(index), count, protocol)
         measured[name] = wall, memory = command("fit", data, "--out", scratch / "out")
         print(
-            f"{name:26} {wall:6.1f} s, {memory:5.0f} MB: {wall / measured[smaller][0]:.1f} times the "
-            f"time and {memory / measured[smaller][1]:.1f} times the memory of {smaller}",
+            f"{name:26} {wall:6.1f} s, {memory:5.0f} MB: {wall / measured[smaller][0]:.1f} times "
+            f"the time and {memory / measured[smaller][1]:.1f} times the memory of {smaller}",
             flush=True,
         )
 

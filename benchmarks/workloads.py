@@ -49,6 +49,11 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
+def faster(theirs: float, ours: float) -> str:
+    """A ratio of times, in words."""
+    return f"{theirs / ours:4.0f} times faster ({ours:.3f} s against {theirs:.1f} s)"
+
+
 def command(*words: object, program: str = "vending-analysis") -> tuple[float, float]:
     """A command's wall time from start to finish, and its peak memory in MB (Linux)."""
     path = shutil.which(program, path=str(Path(sys.executable).parent))

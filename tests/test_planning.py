@@ -17,6 +17,18 @@ def test_power_agrees_with_the_noncentral_t():
         assert curve[n] == pytest.approx(power_ttest(size, n, contrast="paired"), abs=0.04)
 
 
+def test_power_takes_the_best_model_fitted_to_its_protocol():
+    fits = pd.DataFrame(
+        [
+            ("exp1", "static", 90, 1, None),
+            ("exp1", "repeat", 95, None, 2),
+            ("exp2", "repeat", 9, None, 2),
+        ],
+        columns=["protocol", "model", "bic", "tau", "rho"],
+    )
+    assert set(power("exp1", fits=fits, pool=5).summary.model) == {"static"}
+
+
 def test_no_effect_needs_more_participants_than_any_study_has():
     assert power(model="repeat", pool=1000).summary.needed.isna().all()
 

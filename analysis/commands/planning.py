@@ -18,7 +18,7 @@ def register(subcommands: Subcommands) -> None:
     recover.add_argument("--participants", type=count, default=50, help="per model (default: 50)")
 
     power = add_command(subcommands, "power", run_power)
-    power.add_argument("--model", default="kalman", help="a name or a .py file (default: kalman)")
+    power.add_argument("--model", help="a name or a .py file (default: best in --fits, or kalman)")
     power.add_argument("--pool", type=count, default=2000, help="people simulated (default: 2000)")
     power.add_argument("--target", type=float, default=0.8, help="the power wanted (default: 0.8)")
     power.add_argument("--alpha", type=float, default=0.05, help="the test's level (default: 0.05)")
@@ -60,7 +60,7 @@ def run_power(a: argparse.Namespace) -> None:
             name: getattr(a, name) for name in ("fits", "pressing", "pool", "target", "alpha")
         }
         found = power(a.protocol, a.model, a.seed, workers=workers, **options)
-        people = f"The model was {a.model}. {pages.describe_people(a.fits, a.pressing, a.seed)}"
+        people = pages.describe_people(a.fits, a.pressing, a.seed)
         _write(a, "power", pages.power_sections(found, people), [a.fits])
 
 

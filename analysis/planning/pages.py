@@ -75,7 +75,8 @@ def power_findings(power: Power) -> list[str]:
             if pd.isna(r.needed)
             else f"{r.needed} participants"
         )
-        + f" give {r.target:.0%} power at alpha = {r.alpha:g} (dz = {r.effect_size:.2f})."
+        + f" give {r.target:.0%} power at alpha = {r.alpha:g} (dz = {r.effect_size:.2f}), "
+        f"if people follow {r.model}."
         for r in power.summary.itertuples()
     ]
 

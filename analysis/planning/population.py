@@ -1,9 +1,9 @@
 """The parameters of simulated people: drawn from real fits, or spread around the defaults."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,14 @@ import pandas as pd
 from ...task.errors import InputError
 from ...task.protocol import Protocol
 from ...task.tables import column_name, decimal_point, read_table
-from ..models.catalogue import Model
+from ..models.catalogue import Model, ModelName, get_model
 from ..recordings import Recording
 from ..simulation import simulate_recording
 
 SPREAD = 0.7  # on the log scale: two people in three lie within a factor of 2 of the default
 
 Fits = pd.DataFrame | str | Path | None
+Row = dict[Any, Any]
 
 
 @dataclass(frozen=True)
@@ -47,41 +48,56 @@ class Population:
 
 
 def population(
-    protocol: Protocol, model: Model, fits: Fits, pressing: str, seed: int
+    protocol: Protocol, model: ModelName | None, fits: Fits, pressing: str, seed: int
 ) -> Population:
-    """The population that ``fits`` (a table from ``fit``, or its file) describes for a model."""
+    """The population that ``fits`` (a table from ``fit``, or its file) describes for a model.
+
+    Where the fits include this protocol, those of others are left out. With no ``model``, it is
+    the one with the best BIC in the fits, or ``kalman`` if there are no fits.
+    """
     if fits is None:
-        return Population(protocol, model, (), pressing, seed)
-    actions = protocol.settings.actions
-    names = [p.name for p in model.parameters(actions)]
+        return Population(protocol, get_model(model or "kalman"), (), pressing, seed)
+    rows = _rows(fits)
+    rows = {at: row for at, row in rows.items() if row.get("protocol") == protocol.name} or rows
+    chosen, actions = get_model(model or _best(rows)), protocol.settings.actions
+    own = [(at, row) for at, row in rows.items() if row["model"] == chosen.name.lower()]
+    if not own:
+        raise InputError(f"the fits hold no row for the model {chosen.name}.")
+    fitted = tuple(_parameters(chosen, actions, at, row) for at, row in own)
+    return Population(protocol, chosen, fitted, pressing, seed)
+
+
+def _rows(fits: pd.DataFrame | str | Path) -> dict[str, Row]:
+    """Each row's filled cells, under the name that an error gives that row."""
     if isinstance(fits, pd.DataFrame):
-        own = fits[fits["model"] == model.name].filter(names)
-        rows = [(f"fits, row {index}", row.dropna().to_dict()) for index, row in own.iterrows()]
+        table = fits.rename(columns=column_name)
+        rows = {f"fits, row {i}": r.dropna().to_dict() for i, (_, r) in enumerate(table.iterrows())}
     else:
-        table = read_table(Path(fits), ["model"])
-        rows = [
-            (
-                f"{fits}, row {number}",
-                {n: row[column_name(n)] for n in names if column_name(n) in row},
-            )
-            for number, row in zip(table.numbers, table.records(), strict=True)
-            if row.get("model", "").lower() == model.name.lower()
-        ]
+        read = read_table(Path(fits), ["model"])
+        rows = {f"{fits}, row {n}": r for n, r in zip(read.numbers, read.records(), strict=True)}
     if not rows:
-        raise InputError(f"the fits hold no row for the model {model.name}.")
-    fitted = tuple(_checked(model, actions, where, row) for where, row in rows)
-    return Population(protocol, model, fitted, pressing, seed)
+        raise InputError("the fits hold no rows.")
+    return {at: row | {"model": row.get("model", "").lower()} for at, row in rows.items()}
 
 
-def _checked(model: Model, actions: int, where: str, row: Mapping) -> dict[str, float]:
+def _best(rows: Mapping[str, Row]) -> str:
+    bics = pd.Series([_number(at, row, "bic") for at, row in rows.items()])
+    return str(bics.groupby([row["model"] for row in rows.values()]).mean().idxmin())
+
+
+def _number(at: str, row: Row, name: str) -> float:
+    cell = row.get(column_name(name), "empty")
+    try:
+        return float(decimal_point(str(cell)))
+    except ValueError:
+        raise InputError(f"{at}: {name} is {cell}; it must be a number.") from None
+
+
+def _parameters(model: Model, actions: int, at: str, row: Row) -> dict[str, float]:
     """A fit's parameters. Only the bias may be missing: two-action fits have none."""
-    values = {}
-    for name in (p.name for p in model.parameters(actions) if p.name != "bias" or "bias" in row):
-        try:
-            values[name] = float(decimal_point(str(row.get(name, math.nan))))
-        except ValueError:
-            raise InputError(f"{where}: {name} is {row[name]}; it must be a number.") from None
+    names = [p.name for p in model.parameters(actions) if p.name != "bias" or "bias" in row]
+    values = {name: _number(at, row, name) for name in names}
     try:
         return model.complete(values, actions)
     except InputError as error:
-        raise InputError(f"{where}: {error}") from None
+        raise InputError(f"{at}: {error}") from None

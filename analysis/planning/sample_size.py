@@ -13,7 +13,7 @@ from ...task.protocol import load_protocol
 from ..behaviour import samples
 from ..hypotheses import scores
 from ..jobs import Workers
-from ..models.catalogue import ModelName, get_model
+from ..models.catalogue import ModelName
 from ..simulation import MAX_PARTICIPANTS, check_count
 from .population import Fits, Population, population
 
@@ -37,7 +37,7 @@ class Power(NamedTuple):
 
 def power(
     protocol: str | Path = "exp1",
-    model: ModelName = "kalman",
+    model: ModelName | None = None,
     seed: int = 1,
     *,
     fits: Fits = None,
@@ -49,14 +49,15 @@ def power(
 ) -> Power:
     """Simulate a ``pool`` of people, draw studies from it, and run the report's paired t-test.
 
-    Parameters are drawn from ``fits``, or else from around the defaults. A study succeeds if its
+    Parameters are drawn from ``fits``, by default those of the model with the best BIC. With no
+    fits they are spread around the defaults, by default ``kalman``'s. A study succeeds if its
     two-tailed p is under ``alpha`` and the contingent action is the one pressed more.
     """
     check_count("pool", pool, MAX_PARTICIPANTS)
     for name, value in (("target", target), ("alpha", alpha)):
         if not 0 < value < 1:
             raise InputError(f"{name} is {value:g}; it must lie between 0 and 1.")
-    people = population(load_protocol(protocol), get_model(model), fits, pressing, seed)
+    people = population(load_protocol(protocol), model, fits, pressing, seed)
     batches = [range(first, min(first + BATCH, pool)) for first in range(0, pool, BATCH)]
     table = pd.concat((workers or Workers()).map(partial(_scores, people), batches, "simulating"))
     if table.empty or table.columns.empty:
@@ -75,7 +76,8 @@ def power(
         needed = curve["participants"][curve["power"] >= target].min()
         size = values.mean() / values.std() if values.std() else np.nan
         rows.append(key | {"difference": values.mean(), "effect_size": size, "needed": needed})
-    summary = pd.DataFrame(rows).astype({"needed": "Int64"}).assign(target=target, alpha=alpha)
+    settings = {"model": people.model.name, "target": target, "alpha": alpha}
+    summary = pd.DataFrame(rows).astype({"needed": "Int64"}).assign(**settings)
     return Power(pd.concat(curves, ignore_index=True), summary)
 
 
