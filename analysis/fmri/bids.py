@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Mapping
+from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -70,7 +71,7 @@ def write_bids(names: Mapping[Run, Name], staging: Path, out: Path) -> None:
     """Write into ``staging`` what the data set ``out`` is to gain."""
     _check_owners(names, out)
     for run, name in names.items():
-        path = folder(name) / ("func" if run.scan else "beh") / f"{stem(name)}_events.tsv"
+        path = _events_path(run, name)
         _check_replaceable(out / path)
         (staging / path).parent.mkdir(parents=True, exist_ok=True)
         (staging / path).write_bytes(_tsv(run.events).encode())
@@ -90,12 +91,43 @@ def write_bids(names: Mapping[Run, Name], staging: Path, out: Path) -> None:
     _list_participants(names, staging, out, ours)
 
 
+def remove_superseded(names: Mapping[Run, Name], out: Path) -> None:
+    """Remove what an earlier export of the same logs left under another name, as in ``beh/``."""
+    for run, name in names.items():
+        current = out / _events_path(run, name)
+        kept = current.with_suffix(".json")
+        for sidecar, about in _our_sidecars(out, name["sub"]).items():
+            events = sidecar.with_suffix(".tsv")
+            if about.get("LogDigest") == _digest(run) and not sidecar.samefile(kept):
+                events.unlink(missing_ok=True)
+                sidecar.unlink()
+                if not any(events.parent.iterdir()):
+                    events.parent.rmdir()
+                logger.warning(f"{events} is removed: that run is now {current}.")
+
+
 def read_json(path: Path) -> dict[str, Any]:
     """A sidecar's content."""
     try:
         return dict(json.loads(read_text(path)))
     except (ValueError, TypeError) as error:
         raise InputError(f"{path}: not a valid JSON object ({error}).") from None
+
+
+def _events_path(run: Run, name: Name) -> Path:
+    return folder(name) / ("func" if run.scan else "beh") / f"{stem(name)}_events.tsv"
+
+
+def _digest(run: Run) -> str:
+    """What tells a log from its namesake in another data folder, without giving away its date."""
+    identity = json.dumps([run.key, run.header.seed, run.header.started])
+    return sha256(identity.encode()).hexdigest()[:12]
+
+
+def _our_sidecars(out: Path, label: str) -> dict[Path, dict[str, Any]]:
+    """Our own part of each sidecar that earlier exports wrote for one participant."""
+    found = {path: read_json(path) for path in (out / f"sub-{label}").rglob("sub-*_events.json")}
+    return {path: content[OURS] for path, content in found.items() if OURS in content}
 
 
 def _sidecar(run: Run, name: Name) -> dict[str, Any]:
@@ -108,6 +140,7 @@ def _sidecar(run: Run, name: Name) -> dict[str, Any]:
         OURS: {
             "Version": version(SOFTWARE),
             "Log": run.key,
+            "LogDigest": _digest(run),
             "ScanStart": run.scan and run.scan.start,
             "Corrections": run.facts.model_dump(exclude_defaults=True),
             "Model": run.learning.model,
@@ -122,8 +155,8 @@ def _sidecar(run: Run, name: Name) -> dict[str, Any]:
 def _check_owners(names: Mapping[Run, Name], out: Path) -> None:
     """Refuse a label under which an earlier export put somebody else."""
     for label, participant in {n["sub"]: r.header.participant for r, n in names.items()}.items():
-        for sidecar in (out / f"sub-{label}").rglob("sub-*_events.json"):
-            other = read_json(sidecar).get(OURS, {}).get("Log", {}).get("participant", participant)
+        for sidecar, about in _our_sidecars(out, label).items():
+            other = about.get("Log", {}).get("participant", participant)
             if other != participant:
                 raise InputError(
                     f"{sidecar} is participant {other}'s, so {participant} cannot be sub-{label} "

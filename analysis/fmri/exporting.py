@@ -9,7 +9,7 @@ from scipy.io import savemat
 
 from ...task.errors import InputError
 from ..outputs import staged, write_csv
-from .bids import write_bids
+from .bids import remove_superseded, write_bids
 from .design import MODELS, Train, block_conditions, conditions, modulators, variance_inflation
 from .names import Name, folder, names_in, own_names, stem
 from .runs import Run, scanned
@@ -42,6 +42,8 @@ def export(
         summary = staging / summary_path(format)
         summary.parent.mkdir(parents=True, exist_ok=True)
         write_csv(table, summary)
+    if format == "bids":
+        remove_superseded(names, out)
     return table
 
 

@@ -147,6 +147,23 @@ def test_somebody_elses_participants_file_is_left_alone(data, lab, caplog):
     assert "Add sub-008" in caplog.text
 
 
+def test_a_corrected_run_leaves_no_earlier_copy_and_spares_its_namesake(tmp_path):
+    out = tmp_path / "out"
+    for seed in (1, 2):
+        write(tmp_path / f"visit{seed}", scanner=False, seed=seed)
+
+    def exported(visit, **facts):
+        export(runs_in(tmp_path / visit, every_scan=ScanFacts(**facts)), "bids", out)
+        return sorted(path.name for path in out.glob("sub-007/**/*.*"))
+
+    assert len(exported("visit1")) == 2
+    first = exported("visit1", scan_start=4, bids_session="a")
+    assert first == [f"sub-007_ses-a_task-mine_run-1_events.{end}" for end in ("json", "tsv")]
+    assert not (out / "sub-007/beh").exists()
+    both = exported("visit2", scan_start=4, bids_session="b")
+    assert both == first + [name.replace("ses-a", "ses-b") for name in first]
+
+
 def test_two_ids_never_share_a_label(tmp_path):
     write(tmp_path / "data/a", "A-1")
     write(tmp_path / "data/b", "A_1", protocol="other")
