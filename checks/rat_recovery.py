@@ -13,8 +13,8 @@ import pandas as pd
 
 from vending.analysis.jobs import Workers
 from vending.analysis.rats import fit_rats
-from vending.analysis.rats.closed_loop import Learner, lives
 from vending.analysis.rats.models import DEFAULT_MODELS, find_model
+from vending.analysis.rats.simulation import Learner, lives
 
 RANGES = {
     "alpha": (0.02, 0.6),

@@ -18,12 +18,12 @@ from scipy.stats import qmc
 from vending.analysis import read_logs
 from vending.analysis.jobs import Workers
 from vending.analysis.rats import read_rats
-from vending.analysis.rats.closed_loop import Learner, lives
 from vending.analysis.rats.fitting import METHODS
 from vending.analysis.rats.models import DEFAULT_MODELS, PAPER, Parameters, find_model
 from vending.analysis.rats.objectives import Space
 from vending.analysis.rats.replay import Replay
 from vending.analysis.rats.search import descend, search
+from vending.analysis.rats.simulation import Learner, lives
 
 ALLOWED = {"likelihood": 0.1, "frequency": 0.005}  # in nll, and in root mean square frequency
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...task.errors import InputError
-from .options import Subcommands, add_command, add_jobs, add_seed, count, whole
+from .options import Subcommands, add_command, add_jobs, add_seed, add_values, count, whole
 
 
 def register(subcommands: Subcommands) -> None:
@@ -39,9 +39,7 @@ def register(subcommands: Subcommands) -> None:
 
     simulating = parser.add_argument_group("simulating")
     simulating.add_argument("--rats", type=count, help="default: 28; in the closed loop, 100")
-    simulating.add_argument(
-        "--set", type=_setting, action="append", metavar="NAME=VALUE", help="a parameter's value"
-    )
+    add_values(simulating, "a value for alpha, beta or another parameter")
     simulating.add_argument("--omission", type=float, metavar="S", help="its window (default: 20)")
     add_seed(parser)
 
@@ -88,7 +86,7 @@ def _report(arguments: argparse.Namespace) -> None:
 def _simulate(arguments: argparse.Namespace) -> None:
     from ..rats import simulate_rats
 
-    values, options = dict(arguments.set or ()), _given(arguments, "rats seed omission")
+    values, options = dict(arguments.set), _given(arguments, "rats seed omission")
     logs = simulate_rats(arguments.out, arguments.simulate, parameters=values, **options)
     print(f"Wrote {len(logs)} logs to {arguments.out}")
 
@@ -97,7 +95,7 @@ def _close_loop(arguments: argparse.Namespace) -> None:
     from ..rats import close_the_loop, report_loop
 
     options = _given(arguments, "models rats seed omission jobs")
-    loop = close_the_loop(parameters=dict(arguments.set or ()), **options)
+    loop = close_the_loop(parameters=dict(arguments.set), **options)
     table = report_loop(loop, arguments.out)
     shown = table[["learner", "test", "control_presses", "presses", "rewards", "change", "verdict"]]
     print(shown.round(1).to_string(index=False, na_rep="-"))
@@ -108,12 +106,4 @@ def _close_loop(arguments: argparse.Namespace) -> None:
 
 def _given(arguments: argparse.Namespace, names: str) -> dict[str, Any]:
     values = {name: getattr(arguments, name) for name in names.split()}
-    return {name: value for name, value in values.items() if value is not None}
-
-
-def _setting(text: str) -> tuple[str, float]:
-    name, _, value = text.partition("=")
-    try:
-        return name.strip(), float(value)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text} must be like alpha=0.1") from None
+    return {name: value for name, value in values.items() if value not in (None, [])}

@@ -20,7 +20,8 @@ from ..outputs import staged
 from ..participants import MAX_GROUP_NAME
 from .codes import KINDS, CodeMap
 from .days import PROTOCOL, Day, natural_order, write_day
-from .sources import Session, read_sessions
+from .sessions import Session
+from .sources import read_sessions
 
 logger = logging.getLogger(__name__)
 

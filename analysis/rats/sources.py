@@ -2,33 +2,23 @@
 
 import logging
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
 from ...task.errors import InputError
-from ...task.log import MICROSECONDS
 from ...task.tables import NoHeaderError, Table, column_name, decimal_point, read_table, read_text
-from .codes import KINDS, CodeMap, Stamp, elapsed, plain_code, unpack
+from .codes import CodeMap, Stamp, elapsed, plain_code, unpack
 from .dates import DATE, read_dates
-from .days import MAX_EVENTS, MAX_SECONDS
 from .medpc import Printout, is_medpc, parse_medpc
+from .sessions import Session, timed
 
-LATE_START = 600  # seconds; with no other evidence, a later first event means a running clock
 COLUMNS = {
     "event": ("event", "code", "event_code"),
-    "animal": (
-        "animal",
-        "subject",
-        "rat",
-        "participant",
-        "animal_id",
-        "subject_id",
-        "rat_id",
-    ),
+    "animal": ("animal", "subject", "rat", "participant", "animal_id", "subject_id", "rat_id"),
     "day": ("date", "day", "session"),
     "group": ("group",),
 }
@@ -37,28 +27,6 @@ _TIME = re.compile(
     r"[0-9]{1,18}([.,][0-9]{0,20})?([eE]-[0-9]{1,2})?|[0-9][.,][0-9]{6,20}[eE]\+[01][0-9]"
 )
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Session:
-    """One animal's stay in the box. Times are microseconds from its start."""
-
-    path: Path
-    row: int
-    animal: str  # empty when the file does not say
-    day: str = ""  # a table's own day or session number
-    started: datetime | None = None
-    clock_seconds: float = 0.0  # from the header's start to its end, where it has both
-    group: str = ""
-    program: str = ""
-    events: tuple[tuple[int, int, str], ...] = ()  # time, position in KINDS, code
-    duration: int = 0
-    ignored: tuple[tuple[str, int], ...] = ()  # each code that the map lacks, and its count
-
-    @property
-    def where(self) -> str:
-        """How a message names this session."""
-        return f"{self.path}, row {self.row}"
 
 
 def read_sessions(path: Path, codes: CodeMap) -> list[Session]:
@@ -95,7 +63,7 @@ def _from_printout(printout: Printout, codes: CodeMap) -> Session:
         group=header.get("group", ""),
         program=header.get("msn", ""),
     )
-    session = _timed(session, unpack(printout, codes), codes)
+    session = timed(session, unpack(printout, codes), codes)
     if codes.packing != "separate":
         return session
     if absent := [
@@ -131,7 +99,7 @@ def _from_table(table: Table, codes: CodeMap) -> list[Session]:
         numbers = [_day_number(table, index, text) for text in labels if text and text not in dates]
         row, started = table.numbers[index], dates.get(labels[0])
         session = Session(table.path, row, name, "-".join(numbers), started, group=group[index])
-        sessions.append(_timed(session, elapsed(stamps[key], codes), codes))
+        sessions.append(timed(session, elapsed(stamps[key], codes), codes))
     return sessions
 
 
@@ -154,64 +122,3 @@ def _column(table: Table, role: str, codes: CodeMap) -> list[str]:
     if any(cells) and not all(cells) and role != "group":
         raise table.error(cells.index(""), f"{name} is empty; every row needs it.")
     return cells
-
-
-def _timed(session: Session, stamps: list[Stamp], codes: CodeMap) -> Session:
-    """Give a session its events, counted from its start."""
-    meanings, tick = codes.meanings, Decimal(str(codes.tick)) * MICROSECONDS
-    ignored = Counter(stamp.code for stamp in stamps if stamp.code not in meanings)
-    known = [stamp for stamp in stamps if stamp.code in meanings]
-    if len(known) > MAX_EVENTS:
-        raise InputError(f"{session.where}: {len(known):,} events; the limit is {MAX_EVENTS:,}.")
-    _check_order(session.path, known)
-    times = sorted((round(stamp.ticks * tick), stamp.code) for stamp in known)
-    session = replace(session, ignored=tuple(sorted(ignored.items())))
-    if not times:
-        return session
-    marked = any(meanings[code] == "start" for _, code in times)
-    start = times[0][0] if marked or _clock_was_running(session, times) else 0
-    events = (
-        (time - start, KINDS.index(meanings[code]), code)
-        for time, code in times
-        if meanings[code] in KINDS
-    )
-    session = replace(session, events=tuple(sorted(events)), duration=times[-1][0] - start)
-    _check_length(session, codes.tick)
-    return session
-
-
-def _clock_was_running(session: Session, times: list[tuple[int, str]]) -> bool:
-    """Whether the clock's zero lies before the session began."""
-    if session.clock_seconds:
-        return times[0][0] > 0 and times[-1][0] / MICROSECONDS > session.clock_seconds + 60
-    return times[0][0] / MICROSECONDS > LATE_START
-
-
-def _check_order(path: Path, stamps: list[Stamp]) -> None:
-    latest: dict[str, Decimal] = {}
-    for ticks, code, row in stamps:
-        if ticks < latest.get(code, 0):
-            raise InputError(
-                f"{path}, row {row}: the time of code {code} runs backwards, from "
-                f"{latest.get(code, 0)} to {ticks}. Check the map's packing and arrays, and set "
-                "intervals: true if each time counts from the event before. A table with several "
-                "sessions needs the columns animal and day."
-            )
-        latest[code] = ticks
-
-
-def _check_length(session: Session, tick: float) -> None:
-    """A wrong tick scales every time, and only the session's length can show it."""
-    seconds, clock = session.duration / MICROSECONDS, session.clock_seconds
-    span = f"{session.where}: with tick {tick:g}, the events span {seconds / 60:,.1f} min"
-    if clock and seconds > 1.5 * clock + 60:
-        raise InputError(f"{span}, but the box ran for {clock / 60:,.1f} min. Check the tick.")
-    if seconds > MAX_SECONDS:
-        raise InputError(f"{span}; the limit is {MAX_SECONDS / 3600:g} hours. Check the tick.")
-    if seconds < clock / 4:
-        logger.warning(f"{span}, but the box ran for {clock / 60:,.1f} min. Check the tick.")
-    if len(session.events) > 10 and not any(time % MICROSECONDS for time, *_ in session.events):
-        logger.warning(
-            f"{session.where}: every time is a whole second. If a spreadsheet rounded them, use "
-            "the original file."
-        )

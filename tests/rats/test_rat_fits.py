@@ -7,10 +7,10 @@ from scipy.optimize import approx_fprime
 
 from vending.analysis.cli import main
 from vending.analysis.rats import Timing, compare_rat_models, fit_rats, score_rats
-from vending.analysis.rats.closed_loop import Learner, lives
 from vending.analysis.rats.models import PAPER, Parameters, find_model
 from vending.analysis.rats.objectives import Likelihood, Space
 from vending.analysis.rats.replay import Replay
+from vending.analysis.rats.simulation import Learner, lives
 
 TRUTH = {"alpha": 0.2, "gamma": 0.6, "beta": 3.0, "cost": -0.15}
 

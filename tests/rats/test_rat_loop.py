@@ -3,10 +3,10 @@ import pytest
 
 from vending.analysis import read_logs
 from vending.analysis.rats import close_the_loop, read_rats, schedules, simulate_rats, verdicts
-from vending.analysis.rats.closed_loop import Learner, as_day, lives
 from vending.analysis.rats.days import PRESSED, REWARDED, VISITED, Rat
 from vending.analysis.rats.models import PAPER, find_model
 from vending.analysis.rats.replay import Replay
+from vending.analysis.rats.simulation import Learner, as_day, lives
 from vending.analysis.rats.steps import PRESS, WAIT
 from vending.task.errors import InputError
 
