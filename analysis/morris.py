@@ -10,7 +10,7 @@ from scipy.io.matlab import MatReadError
 
 from ..task.errors import InputError
 from ..task.log import MICROSECONDS, Event, Header, microseconds, write_log
-from ..task.protocol import load_protocol
+from ..task.protocol import BUILT_IN, load_protocol
 from ..task.schedule import ACTIONS, Conditions, Schedule
 from .outputs import staged
 
@@ -46,7 +46,7 @@ def import_morris(source: str | Path, out: str | Path) -> list[Path]:
 def _read(path: Path, protocol: str) -> list[Event]:
     try:
         study = loadmat(path, squeeze_me=True)
-        rows = load_protocol(protocol).blocks
+        rows = load_protocol(BUILT_IN / "protocols" / f"{protocol}.yaml").blocks
         return [
             event
             for index, row in enumerate(rows)

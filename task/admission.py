@@ -23,7 +23,6 @@ from .materials import load_materials
 from .plan import Plan, run_seconds, volumes
 from .protocol import Cell, Protocol, cells, load_protocol
 from .rig import Rig, load_rig
-from .study import nearest
 
 LOW_DISK_BYTES = 50_000_000
 logger = logging.getLogger(__name__)
@@ -56,8 +55,8 @@ def admit(request: Request, ask: Ask | None = None) -> Plan:
 
     ``ask`` puts a yes-or-no question to the operator, if there is a way to.
     """
-    protocol = load_protocol(nearest("protocol", request.protocol))
-    rig = load_rig(nearest("rig", request.rig))
+    protocol = load_protocol(request.protocol)
+    rig = load_rig(request.rig)
     materials = load_materials(protocol)
     header = Header(
         request.participant or (_rehearsal_name(request.data) if request.rehearse else ""),

@@ -52,11 +52,11 @@ def check(arguments: argparse.Namespace) -> None:
     from .rig import load_rig
     from .room.check import check_room
     from .room.real import open_room
-    from .study import nearest, save_rig
+    from .study import save_rig
 
     names = ("screen", "box_port", "box_protocol", "box_baud")
     given = {name: value for name in names if (value := getattr(arguments, name))}
-    rig = load_rig(nearest("rig", arguments.rig)).model_copy(update=given)
+    rig = load_rig(arguments.rig).model_copy(update=given)
     with open_room(rig, load_materials(load_protocol("demo")), arguments.windowed) as room:
         rig, notes = check_room(room, rig)
     path = save_rig(rig, notes, arguments.out)
@@ -92,11 +92,10 @@ def plan(arguments: argparse.Namespace) -> None:
     from .protocol import load_protocol
     from .rig import load_rig
     from .status import describe_protocol
-    from .study import nearest
 
-    protocol = load_protocol(nearest("protocol", arguments.protocol))
+    protocol = load_protocol(arguments.protocol)
     load_materials(protocol)
-    print(describe_protocol(protocol, load_rig(nearest("rig", arguments.rig))))
+    print(describe_protocol(protocol, load_rig(arguments.rig)))
 
 
 def _parser() -> argparse.ArgumentParser:

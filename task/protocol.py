@@ -106,13 +106,23 @@ class Cell:
 
 
 def find_file(kind: str, name: str | Path) -> Path:
-    """The YAML file of a ``protocol`` or ``rig``, given its path or its built-in name."""
-    folder = BUILT_IN / f"{kind}s"
-    for path in (Path(name), folder / f"{name}.yaml"):
+    """The YAML file of a ``protocol`` or ``rig``, given its path or its name.
+
+    Inside a study folder, a name means the study's own copy before the built-in one.
+    """
+    for path in (Path(name), *(folder / f"{name}.yaml" for folder in _folders(kind))):
         if path.is_file():
             return path
-    names = ", ".join(sorted(path.stem for path in folder.glob("*.yaml")))
-    raise InputError(f"{kind} is {name}; it must be a file, or one of {names}.")
+    raise InputError(f"{kind} is {name}; it must be a file, or one of {', '.join(names(kind))}.")
+
+
+def names(kind: str) -> list[str]:
+    """The protocols or rigs that can be given by name from here."""
+    return sorted({path.stem for folder in _folders(kind) for path in folder.glob("*.yaml")})
+
+
+def _folders(kind: str) -> tuple[Path, Path]:
+    return Path(f"{kind}s"), BUILT_IN / f"{kind}s"
 
 
 def load_protocol(name: str | Path) -> Protocol:

@@ -13,18 +13,6 @@ from .rig import Rig
 _OWN_FILES = {"text": "../text/en.yaml", "pictures": "../stimuli"}
 
 
-def nearest(kind: str, name: str) -> str:
-    """Inside a study folder, the name of a ``protocol`` or ``rig`` means the study's own copy."""
-    own = Path(f"{kind}s", f"{name}.yaml")
-    return str(own) if own.is_file() else name
-
-
-def names(kind: str) -> list[str]:
-    """The protocols or rigs that can be given by name from here."""
-    folders = (Path(f"{kind}s"), BUILT_IN / f"{kind}s")
-    return sorted({path.stem for folder in folders for path in folder.glob("*.yaml")})
-
-
 def init_study(folder: Path) -> list[Path]:
     """Copy all that a lab may want to change into ``folder``, and list the new files."""
     copies = {folder / "stimuli" / path.name: path.read_bytes() for path in PICTURES.glob("*.png")}

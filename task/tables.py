@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -81,6 +82,7 @@ def parse_table(path: Path, text: str, required: Collection[str]) -> Table:
     return _tabulate(path, rows, required)
 
 
+@lru_cache(maxsize=4096)
 def column_name(header: str) -> str:
     """``' P free '`` is the column ``p_free``."""
     return re.sub(r"[\s_-]+", "_", header.strip().strip('"').strip().lower())

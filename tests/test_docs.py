@@ -37,7 +37,7 @@ def test_the_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     simulate("exp1", "kalman", 3, 1, "data")
     shutil.copytree(ROOT / "examples", "examples")
-    names = {}
+    names = {"__name__": "__main__"}
     for language, text in BLOCK.findall(page.read_text(encoding="utf-8")):
         if language == "python":
             exec(compile(text, page.name, "exec"), names)

@@ -2,13 +2,14 @@ import csv
 import io
 import json
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vending.analysis import InputError, import_morris, read_logs, recordings, simulate
+from vending.analysis import InputError, fit, import_morris, read_logs, recordings, simulate
 from vending.analysis.outputs import staged, write_csv
 from vending.task.log import Event, Header, write_log
 from vending.task.log_reader import read_log
@@ -190,3 +191,13 @@ def test_results_never_replace_an_input_and_text_stays_text(tmp_path):
         (folder / "a.csv").touch()
         (folder / "table.csv").touch()
     assert [path.name for path in tmp_path.iterdir()] == ["table.csv"]
+
+
+def test_a_log_of_format_1_opens_whole():
+    path = Path(__file__).parent / "released" / "format-1.csv"
+    logs = read_logs(path, pilots=True)
+    assert len(logs) == len(path.read_text().splitlines()) - 1
+    assert logs.event.value_counts()[["press", "outcome", "trigger"]].tolist() == [32, 9, 15]
+    (recording,) = recordings(logs)
+    assert (recording.participant, len(recording.blocks)) == ("007", 2)
+    assert fit(logs, ["kalman"]).nll[0] == pytest.approx(18.201, abs=0.001)

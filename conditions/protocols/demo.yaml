@@ -1,4 +1,4 @@
-# Half a minute of the task, with generous odds so that there is something to see and to fit.
+# A taste of the task, with generous odds so that there is something to see and to fit.
 blocks: demo.csv
 actions: 2
 bin: 1

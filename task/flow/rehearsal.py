@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterable
 
 from ..log import Event
-from ..plan import Plan
+from ..plan import Plan, run_seconds, volumes
 from ..schedule import ACTIONS
 from .run import Input, Room
 from .scenes import Scene
@@ -22,6 +22,10 @@ class Rehearsal:
         self._scene = ""
         self._planned: list[Input] = []
         self._pulse = math.inf
+        seconds = run_seconds(plan.protocol, plan.blocks)  # the scanner stops as it was told to
+        self._pulses_left = (
+            volumes(seconds, plan.rig.tr) + plan.rig.dummy_pulses if plan.rig.tr else 0
+        )
 
     def now(self) -> float:
         """The real room's time."""
@@ -37,9 +41,10 @@ class Rehearsal:
         now = self.now()
         while self._planned and self._planned[0].time <= now:
             heard.append(self._planned.pop(0))
-        while self._rig.tr and self._pulse <= now:
+        while self._rig.tr and self._pulses_left and self._pulse <= now:
             heard.append(Input(self._pulse, "key", self._rig.trigger))
             self._pulse += self._rig.tr
+            self._pulses_left -= 1
         return heard
 
     def show(self, scene: Scene) -> float:

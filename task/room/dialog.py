@@ -8,7 +8,7 @@ from typing import Any
 from ..admission import Request, admit
 from ..errors import InputError
 from ..plan import Plan, describe_length
-from ..study import names
+from ..protocol import names
 from .real import graphics
 
 TITLE = "Vending task"
