@@ -66,7 +66,7 @@ def _read_all(source: Path, map_path: Path, codes: CodeMap) -> list[Session]:
     if not sessions:
         raise InputError(
             f"{source}: no MED-PC file with a Start Date row, and no table with the columns time "
-            "and event."
+            "and event. If yours have other headings, name them under columns in the code map."
         )
     return sessions
 

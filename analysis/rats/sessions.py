@@ -66,7 +66,12 @@ def _clock_was_running(session: Session, times: list[tuple[int, str]]) -> bool:
     """Whether the clock's zero lies before the session began."""
     if session.clock_seconds:
         return times[0][0] > 0 and times[-1][0] / MICROSECONDS > session.clock_seconds + 60
-    return times[0][0] / MICROSECONDS > LATE_START
+    if late := times[0][0] / MICROSECONDS > LATE_START:
+        logger.warning(
+            f"{session.where}: the first event is at {times[0][0] / MICROSECONDS:,.1f} s, so the "
+            "session is taken to start there. To start it elsewhere, give a start code in the map."
+        )
+    return late
 
 
 def _check_order(path: Path, stamps: list[Stamp]) -> None:

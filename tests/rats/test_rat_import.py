@@ -102,6 +102,12 @@ def test_a_running_clock_starts_at_the_first_event_or_the_start_code(imported):
     assert events(imported(files, CODES + "start: [700]")[1][0]) == EVENTS
 
 
+def test_a_table_whose_start_is_inferred_says_so(imported, caplog):
+    _, (rat,) = imported({"r1.csv": "time,event\n700.5,lever\n702,magazine\n"}, WORDS)
+    assert events(rat) == [(0, 0), (1.5, 1)]
+    assert "the first event is at 700.5 s" in caplog.text
+
+
 def test_copies_and_part_way_saves_count_once(imported):
     part = medpc_file(printout({"C": VALUES[:4]}))
     files = {"a": part, "b": medpc_file(), "b - Copy": medpc_file(printout(), printout())}
