@@ -2,9 +2,10 @@
 
     python benchmarks/rat_fits.py [--rats 28] [--models sequence-1 factorized]
 
-Uncompiled, the study would take hours. So the ratio is measured twice: directly, on the whole fit
-of one rat (5 min of it for the factorized model); and for the study, from the steps that each
-compiled function went through and its uncompiled time per step on a whole rat.
+The work is each animal's fit by likelihood, in processor time, without reading or compiling.
+Compiled, all of it is timed. Uncompiled it would take hours, so that time is estimated: the steps
+that each compiled function went through, at its uncompiled time per step on one rat's last day.
+One rat's whole fit of the first sequence model is also timed both ways, to check the estimate.
 """
 
 import argparse
@@ -25,12 +26,12 @@ from vending.analysis.rats.models import DEFAULT_MODELS, PAPER, Parameters, find
 from vending.analysis.rats.objectives import Likelihood, Space
 from vending.analysis.rats.replay import Replay
 
-KERNELS = [
-    (sequence, "replay"),
-    (factorized, "replay"),
-    (policy, "predict"),
-    (policy, "information"),
-]
+KERNELS = {  # with the steps in one call, from its arguments; an idle lane's do not count
+    (sequence, "replay"): lambda arguments: len(arguments[0].time),
+    (factorized, "replay"): lambda arguments: len(arguments[0].time) * len(arguments[-1]),
+    (policy, "predict"): lambda arguments: arguments[-1].shape[1],
+    (policy, "information"): lambda arguments: len(arguments[0].time) * len(arguments[2]),
+}
 steps, seconds = Counter(), Counter()
 
 
@@ -41,73 +42,88 @@ def watch(module, name):
     def watched(*arguments):
         began, result = time.process_time(), kernel(*arguments)
         seconds[key] += time.process_time() - began
-        steps[key] += arguments[-1].shape[1] if name == "predict" else len(arguments[0].time)
+        steps[key] += KERNELS[module, name](arguments)
         return result
 
     setattr(module, name, watched)
 
 
 def timed_fit(rats, name):
+    """Its time, and its summed nll."""
     steps.clear(), seconds.clear()
     began, fits = time.process_time(), fit_rats(rats, [name], jobs=1)
     return time.process_time() - began, float(fits["nll"].sum())
 
 
-def shortened(rat, name):
-    """Little enough for an uncompiled fit: the whole rat, or 5 min of it at 0.1 s a step."""
-    if find_model(name).memory:
-        return rat
-    day, end = rat.days[3], 300 * 10**6
-    kept = day.times < end
-    day = replace(day, duration=end, times=day.times[kept], kinds=day.kinds[kept])
-    return replace(rat, days=(day,), test_days=0)
-
-
-def uncompiled(folder, name):
-    (rat,), model = read_rats(read_logs(folder)), find_model(name)
-    short, space = timed_fit([shortened(rat, name)], name), Space(model.free, Parameters())
+def time_per_step(rat, name):
+    """Each kernel's time per step on the rat's last day, with no lane idle."""
+    model, p = find_model(name), Parameters()
+    replay = Replay.of(replace(rat, days=rat.days[-1:], test_days=0), model, PAPER)
+    space = Space(model.free, p)
     steps.clear(), seconds.clear()
-    Likelihood([Replay.of(rat, model, PAPER)], space).jacobian(space.point(Parameters()))
-    print(json.dumps([*short, {key: seconds[key] / steps[key] for key in steps}]))
+    Likelihood([replay], space).jacobian(space.point(p))
+    others = {key: seconds[key] / steps[key] for key in steps}
+    steps.clear(), seconds.clear()
+    replay.values_at([p] * factorized.LANES)
+    return others | {key: seconds[key] / steps[key] for key in steps}
+
+
+def uncompiled(job, log_folder, name):
+    """The result of ``timed_fit`` or ``time_per_step`` for one rat, in a process with no numba."""
+    command = [sys.executable, __file__, "--uncompiled", job, log_folder, name]
+    return json.loads(subprocess.check_output(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}))
+
+
+def estimate(compiled, per_step):
+    """How long the latest ``timed_fit`` would take uncompiled."""
+    return compiled - seconds.total() + sum(steps[key] * per_step[key] for key in steps)
+
+
+def compare(rats, first_folder, models):
+    totals, direct = Counter(), next((name for name in models if find_model(name).memory), None)
+    for name in models:
+        timed_fit([replace(rats[0], days=rats[0].days[-1:], test_days=0)], name)  # compiles
+        per_step = uncompiled("steps", first_folder, name)
+        fast, _ = timed_fit(rats, name)
+        slow = estimate(fast, per_step)
+        totals.update(fast=fast, slow=slow)
+        print(
+            f"{name}, {len(rats)} rats: {fast:.1f} s timed compiled, {slow:,.0f} s estimated "
+            f"uncompiled: {slow / fast:.0f} times.",
+            flush=True,
+        )
+        if name == direct:
+            fast, nll = timed_fit(rats[:1], name)
+            slow, slow_nll = uncompiled("fit", first_folder, name)
+            assert abs(slow_nll - nll) < 0.1, "the two fits differ"
+            print(
+                f"{name}, one rat, both timed: {fast:.2f} s against {slow:.1f} s (estimated as "
+                f"{estimate(fast, per_step):.1f} s): {slow / fast:.0f} times.",
+                flush=True,
+            )
+    print(f"All models: an estimated {totals['slow'] / totals['fast']:.0f} times (target 50).")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rats", type=int, default=28)
     parser.add_argument("--models", nargs="+", default=DEFAULT_MODELS)
-    parser.add_argument("--uncompiled", help=argparse.SUPPRESS)
+    parser.add_argument("--uncompiled", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     for kernel in KERNELS:
         watch(*kernel)
     if arguments.uncompiled:
-        uncompiled(arguments.uncompiled, *arguments.models)
+        job, folder, name = arguments.uncompiled
+        rats = read_rats(read_logs(folder))
+        print(json.dumps(timed_fit(rats, name) if job == "fit" else time_per_step(rats[0], name)))
         return
 
-    totals = Counter()
     with TemporaryDirectory() as folder:
         simulate_rats(folder, "sequence-1", rats=arguments.rats)
-        rats = read_rats(read_logs(folder))
-        for name in arguments.models:
-            timed_fit([shortened(rats[0], name)], name)  # compiles
-            short, nll = timed_fit([shortened(rats[0], name)], name)
-            study, _ = timed_fit(rats, name)
-            command = [__file__, "--uncompiled", Path(folder) / "sub-rat01", "--models", name]
-            environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
-            output = subprocess.check_output([sys.executable, *command], env=environment)
-            slow_short, slow_nll, per_step = json.loads(output)
-            assert abs(slow_nll - nll) < 0.1, "the two fits differ"
-            slow = study - seconds.total() + sum(steps[key] * per_step[key] for key in steps)
-            totals.update(compiled=study, uncompiled=slow)
-            print(
-                f"{name}: {len(rats)} rats in {study:.1f} s, {slow / study:.0f} times faster than "
-                f"the estimated {slow:,.0f} s uncompiled. One record, both timed: "
-                f"{short:.2f} s against {slow_short:.1f} s, {slow_short / short:.0f} times.",
-                flush=True,
-            )
+        compare(read_rats(read_logs(folder)), Path(folder) / "sub-rat01", arguments.models)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
         1e6 if sys.platform == "darwin" else 1e3
     )
-    print(f"All models: {totals['uncompiled'] / totals['compiled']:.0f} times faster (target 50).")
     print(f"Peak memory: {peak:.0f} MB (target under 1,000).")
 
 

@@ -17,6 +17,7 @@ from .steps import PRESS, RD, WAIT, Course, Steps, join, magazine, td_error, wit
 HEARD, MOVED = 1, 2  # the cue's flags: since the last step, a reward came; time moved on
 # Traces fade to this, not to zero: smaller numbers would slow the processor down a hundredfold.
 FAINTEST = 1e-30
+LANES = 4  # sets of parameters that learn side by side, nearly as fast as one does
 
 
 @inlined
@@ -47,14 +48,15 @@ def learn(
     w: np.ndarray,
     e: np.ndarray,
     x: np.ndarray,
-    p: Parameters,
+    alpha: float,
+    cost: float,
     last: int,
     action: int,
     decay: float,
     discount: float,
 ) -> None:
     """Update the weights by the surprise about the ``last`` action, and mark the new one."""
-    change = p.alpha * td_error(p, last, value(w, last, e[last]), discount * value(w, action, x))
+    change = alpha * td_error(cost, last, value(w, last, e[last]), discount * value(w, action, x))
     for b in range(4):
         for event in range(4):
             w[b, event] += change * e[b, event]
@@ -71,18 +73,41 @@ def advantages(w: np.ndarray, x: np.ndarray, food: bool) -> tuple[float, float]:
 
 
 @compiled
-def replay(steps: Steps, starts: np.ndarray, p: Parameters, step: float, out: np.ndarray) -> None:
-    """Learn from an animal's own steps, and put the advantages before each in ``out``."""
-    w, moving = np.zeros((4, 4)), per_step(p, step)
+def replay(steps: Steps, starts: np.ndarray, sets: tuple, step: float, out: np.ndarray) -> None:
+    """Learn from an animal's own steps, with each of ``LANES`` ``sets`` of parameters.
+
+    Puts the advantages before each step in ``out``, as sets × 2 × steps, for as many as it holds.
+    """
+    lanes = np.zeros((11, 4, LANES))  # w, e, x, the parameters and the advantages
+    for lane, p in enumerate(sets):
+        lanes[9, :, lane] = (p.alpha, p.cost, *per_step(p, step))
     for day in range(len(starts) - 1):
-        x, e, last = np.zeros(4), np.zeros((4, 4)), WAIT
+        lanes[4:9], last = 0, WAIT
         for i in range(starts[day], starts[day + 1]):
-            cue, action = steps.cue[i], int(steps.action[i])
-            decay, discount = moving if cue & MOVED else (1.0, 1.0)
-            perceive(x, last, cue & HEARD > 0, decay)
-            out[0, i], out[1, i] = advantages(w, x, steps.food[i])
-            learn(w, e, x, p, last, action, decay, discount)
+            cue, action, food = steps.cue[i], int(steps.action[i]), steps.food[i]
+            # Most steps are quiet. Spelling them out as constants lets them compile to vector code.
+            quiet = last == WAIT and action == WAIT and cue == MOVED
+            if quiet and food:
+                _advance(lanes, LANES, WAIT, WAIT, MOVED, True)
+            elif quiet:
+                _advance(lanes, LANES, WAIT, WAIT, MOVED, False)
+            else:
+                _advance(lanes, len(out), last, action, cue, food)
+            for lane in range(len(out)):
+                out[lane, 0, i], out[lane, 1, i] = lanes[10, 0, lane], lanes[10, 1, lane]
             last = action
+
+
+@inlined
+def _advance(lanes: np.ndarray, count: int, last: int, action: int, cue: int, food: bool) -> None:
+    """One step in the first ``count`` lanes."""
+    for lane in range(count):
+        w, e, x = lanes[:4, :, lane], lanes[4:8, :, lane], lanes[8, :, lane]
+        alpha, cost = lanes[9, 0, lane], lanes[9, 1, lane]
+        decay, discount = (lanes[9, 2, lane], lanes[9, 3, lane]) if cue & MOVED else (1.0, 1.0)
+        perceive(x, last, cue & HEARD > 0, decay)
+        lanes[10, 0, lane], lanes[10, 1, lane] = advantages(w, x, food)
+        learn(w, e, x, alpha, cost, last, action, decay, discount)
 
 
 @compiled

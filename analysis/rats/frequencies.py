@@ -1,6 +1,7 @@
 """The paper's analyses: how often an action comes, given a trace or the last events."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,8 +27,7 @@ class Tally:
         """Contexts × 2, and NaN for a context that never came."""
         counts = self.weights @ acts.T
         exposure = self.exposure + self.per_passage * counts.sum(axis=1)
-        met = (self.weights.max(axis=1, initial=0) > 1e-9) & (exposure > 0)
-        return counts / np.where(met, exposure, np.nan)[:, None]
+        return counts / np.where(self._met & (exposure > 0), exposure, np.nan)[:, None]
 
     def sample(self, rows: np.ndarray, weight: np.ndarray) -> "Tally":
         """The tally of some steps, each standing for ``weight`` of them."""
@@ -37,6 +37,10 @@ class Tally:
     def observed(self) -> np.ndarray:
         """The animal's own frequencies."""
         return self.frequencies(self.acts)
+
+    @cached_property
+    def _met(self) -> np.ndarray:
+        return self.weights.max(axis=1, initial=0) > 1e-9
 
 
 def tally(day: Day, timing: Timing, memory: int) -> Tally:

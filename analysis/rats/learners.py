@@ -102,7 +102,7 @@ def play_factorized(box: Box, learnt: np.ndarray, p: Parameters) -> bool:
         if now >= ready:
             action = choose(p, press, visit, schedule.lever, food, box.draws[now])
             ready = now if action == WAIT else now + BUSY
-        factorized.learn(learnt, e, x, p, last, action, decay, discount)
+        factorized.learn(learnt, e, x, p.alpha, p.cost, last, action, decay, discount)
         heard, due = deliver(schedule, due, now, action == PRESS)
         box.actions[now], box.rewards[now] = action, heard
         last, food = action, heard or (food and action != EAT)

@@ -29,12 +29,8 @@ class Parameters(NamedTuple):
     press_bias: float = 0.0  # log odds against waiting, whatever the values
     visit_bias: float = 0.0
 
-    @property
-    def learning(self) -> tuple[float, ...]:
-        """Those that change the values. The rest only turn values into choices."""
-        return self.alpha, self.gamma, self.cost, self.trace
 
-
+LEARNING = ("alpha", "gamma", "cost", "trace")  # the rest only turn values into choices
 BOUNDS = {  # of a fit
     "alpha": (1e-4, 1.0),
     "gamma": (0.001, 0.99),

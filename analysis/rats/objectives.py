@@ -8,7 +8,7 @@ import numpy as np
 
 from . import policy
 from .frequencies import Tally, group_mean, tally
-from .models import BOUNDS, Parameters
+from .models import BOUNDS, LEARNING, Parameters
 from .replay import Replay
 from .steps import Course
 
@@ -19,12 +19,16 @@ SAMPLE = 3000  # actions, and waits, that a rough copy of an objective keeps
 
 
 class Space:
-    """Some parameters as a point, on scales that make the search's valleys straight."""
+    """Some parameters as a point, on scales that make the search's valleys straight.
+
+    The first ``learning`` of its ``names`` change the values, and the others do not.
+    """
 
     def __init__(self, names: Sequence[str], others: Parameters) -> None:
-        self.names, self.others = tuple(names), others
+        self.names, self.others = sorted(names, key=lambda name: name not in LEARNING), others
+        self.learning = sum(name in LEARNING for name in names)
         self._logged = np.isin(self.names, LOGGED)
-        self._limits = np.transpose([BOUNDS[name] for name in names])
+        self._limits = np.transpose([BOUNDS[name] for name in self.names])
         self.low, self.high = (self._scaled(limit) for limit in self._limits)
 
     def point(self, p: Parameters) -> np.ndarray:
@@ -87,12 +91,14 @@ class Likelihood:
         """The gradient over that root, and then the root of the information."""
         p, count = self.space.parameters(point), len(point)
         nll, gradient, information = 1e-12, np.zeros(count), np.zeros((count, count))
+        nudged = [_nudged(p, name) for name in self.space.names[: self.space.learning]]
         for replay in self.replays:
             steps = replay.course.starts[-1]
             room = self._room[: (count + 1) * 2 * steps].reshape(count + 1, 2, steps)
-            values, slopes = replay.values(p, room[0]), room[1:]
+            replay.values_at([p, *nudged], room[: 1 + len(nudged)])
+            values, slopes = room[0], room[1:]
             for name, slope in zip(self.space.names, slopes, strict=True):
-                _fill_slope(replay, p, name, values, slope)
+                _fill_slope(p, name, values, slope)
             prediction = replay.predict(p, values=values)
             policy.information(replay.course.steps, prediction.probabilities, slopes, gradient)
             flat = slopes.reshape(count, -1)
@@ -139,13 +145,15 @@ class Frequencies:
 
     def differences(self, sets: list[Parameters]) -> np.ndarray:
         """A row for each set of parameters, infinite if the values diverge on any day."""
+        keys = [tuple(getattr(p, name) for name in LEARNING) for p in sets]
+        distinct = dict(zip(keys, sets, strict=True))
         predicted, diverged = [], np.zeros(len(sets), bool)
         for replay, own in zip(self.replays, self._tallies, strict=True):
-            first, tables = replay.values(sets[0]), []
-            for index, p in enumerate(sets):
-                values = first if p.learning == sets[0].learning else replay.values(p)
-                diverged[index] |= policy.any_diverged(values)
-                prediction = replay.predict(p, replay.rat.last_training_day, values)
+            learnt = dict(zip(distinct, replay.values_at(list(distinct.values())), strict=True))
+            tables = []
+            for index, (key, p) in enumerate(zip(keys, sets, strict=True)):
+                diverged[index] |= policy.any_diverged(learnt[key])
+                prediction = replay.predict(p, replay.rat.last_training_day, learnt[key])
                 tables.append(own.frequencies(prediction.probabilities))
             predicted.append(np.array(tables))
         differences = (group_mean(predicted) - self._observed).reshape(len(sets), -1)
@@ -172,16 +180,17 @@ def _share(replays: Sequence[Replay]) -> int:
     return max(SAMPLE // len(replays), 300)
 
 
-def _fill_slope(
-    replay: Replay, p: Parameters, name: str, values: np.ndarray, slope: np.ndarray
-) -> None:
+def _nudged(p: Parameters, name: str) -> Parameters:
+    value = getattr(p, name)
+    return p._replace(**{name: value + NUDGE * (value if name in LOGGED else 1)})
+
+
+def _fill_slope(p: Parameters, name: str, values: np.ndarray, slope: np.ndarray) -> None:
     """How the two log odds change at each step, along one axis of the ``Space``."""
-    if name == "beta":
-        np.multiply(values, p.beta, out=slope)
-    elif name.endswith("_bias"):
-        slope[0], slope[1] = name == "press_bias", name == "visit_bias"
-    else:
-        value = getattr(p, name)
-        replay.values(p._replace(**{name: value + NUDGE * (value if name in LOGGED else 1)}), slope)
+    if name in LEARNING:  # ``slope`` holds the nudged values
         slope -= values
         slope *= p.beta / NUDGE
+    elif name == "beta":
+        np.multiply(values, p.beta, out=slope)
+    else:
+        slope[0], slope[1] = name == "press_bias", name == "visit_bias"

@@ -1,5 +1,6 @@
 """Feed a model an animal's own events, and read off what it would have done."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,14 +54,21 @@ class Replay:
         """How many choices the likelihood covers."""
         return int(np.count_nonzero(self.course.steps.weight))
 
-    def values(self, p: Parameters, out: np.ndarray | None = None) -> np.ndarray:
+    def values(self, p: Parameters) -> np.ndarray:
         """The advantages of pressing and of the magazine over waiting, as 2 × steps."""
-        steps, starts = self.course.steps, self.course.starts
-        out = np.empty((2, starts[-1])) if out is None else out
+        return self.values_at([p])[0]
+
+    def values_at(self, sets: Sequence[Parameters], out: np.ndarray | None = None) -> np.ndarray:
+        """The ``values`` for each set of parameters, which is quicker than one at a time."""
+        steps, starts, lanes = self.course.steps, self.course.starts, factorized.LANES
+        out = np.empty((len(sets), 2, starts[-1])) if out is None else out
         if self.model.memory:
-            sequence.replay(steps, starts, p, out)
+            for p, own in zip(sets, out, strict=True):
+                sequence.replay(steps, starts, p, own)
         else:
-            factorized.replay(steps, starts, p, self.timing.step, out)
+            for first in range(0, len(sets), lanes):
+                filled = (tuple(sets[first:]) * lanes)[:lanes]
+                factorized.replay(steps, starts, filled, self.timing.step, out[first:][:lanes])
         return out
 
     def predict(
@@ -79,7 +87,7 @@ class Replay:
 
     def held(self, p: Parameters, rows: np.ndarray, sample: Course) -> "Held":
         """A ``sample`` of the steps, after learning with the alpha, gamma and trace of ``p``."""
-        free, costly = (self.values(p._replace(cost=cost)).take(rows, 1) for cost in (0.0, 1.0))
+        free, costly = self.values_at([p._replace(cost=cost) for cost in (0.0, 1.0)]).take(rows, 2)
         return Held(self.rat, self.model, self.timing, sample, free, costly - free)
 
 
@@ -90,6 +98,7 @@ class Held(Replay):
     at_no_cost: np.ndarray
     per_cost: np.ndarray
 
-    def values(self, p: Parameters, out: np.ndarray | None = None) -> np.ndarray:
-        """The advantages at the cost in ``p``."""
-        return np.add(self.at_no_cost, p.cost * self.per_cost, out=out)
+    def values_at(self, sets: Sequence[Parameters], out: np.ndarray | None = None) -> np.ndarray:
+        """The advantages at each set's cost."""
+        costs = np.multiply.outer([p.cost for p in sets], self.per_cost)
+        return np.add(self.at_no_cost, costs, out=out)

@@ -25,7 +25,7 @@ def remember(state: int, event: int, states: int) -> int:
 @inlined
 def learn(q: np.ndarray, p: Parameters, last: tuple[int, int], state: int, action: int) -> None:
     """Update the ``last`` state and action, now that the next are known."""
-    q[last] += p.alpha * td_error(p, last[1], q[last], p.gamma * q[state, action])
+    q[last] += p.alpha * td_error(p.cost, last[1], q[last], p.gamma * q[state, action])
 
 
 @inlined

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .days import PRESSED, REWARDED, VISITED, Day
-from .models import Parameters, inlined
+from .models import inlined
 
 PRESS, VISIT, EAT, WAIT = range(4)
 # Each action but waiting is also an event: a lever press, or a visit to an empty or a rewarded
@@ -83,9 +83,9 @@ def with_waits(day: Day, waits: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 @inlined
-def td_error(p: Parameters, action: int, value: float, discounted_next: float) -> float:
+def td_error(cost: float, action: int, value: float, discounted_next: float) -> float:
     """SARSA's surprise about an action: δ = r + γ Q(s', a') − Q(s, a)."""
-    reward = 1.0 if action == EAT else p.cost if action == PRESS else 0.0
+    reward = 1.0 if action == EAT else cost if action == PRESS else 0.0
     return reward + discounted_next - value
 
 
