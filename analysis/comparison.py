@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from ..task.errors import InputError
-from .recordings import KEY
+from .recordings import KEY, keyed
 
 EVIDENCE = 3  # the log Bayes factor beyond which a participant counts for or against
 
@@ -29,10 +29,10 @@ def compare(fits: pd.DataFrame, reference: str | None = None) -> pd.DataFrame:
     count the participants whose own lies beyond ±3.
     """
     key = [name for name in KEY if name in fits]
-    fits = fits.assign(
+    fits = keyed(fits).assign(
         chance_nll=fits.get("chance_nll", fits["n_choices"] * np.log(2)),
         likelihood=np.exp(-fits["nll"] / fits["n_choices"]),
-    ).fillna(dict.fromkeys(key, ""))
+    )
     wide = fits.pivot(index=key, columns="model", values=["bic", "n_choices"])
     if (pd.DataFrame(wide["n_choices"]).nunique(axis=1, dropna=False) > 1).any():
         raise InputError("models can be compared only where they cover the same choices.")
@@ -66,7 +66,7 @@ def compare(fits: pd.DataFrame, reference: str | None = None) -> pd.DataFrame:
 
 def comparisons(fits: pd.DataFrame) -> pd.DataFrame:
     """``compare`` for each protocol and session, without and with the repeat term (``repeat``)."""
-    marked = fits.assign(repeat=fits["model"].str.contains(r"(?:^|\+)repeat$"))
+    marked = keyed(fits).assign(repeat=fits["model"].str.contains(r"(?:^|\+)repeat$"))
     names = ["protocol", "session", "repeat"]
-    tables = {key: compare(rows) for key, rows in marked.groupby(names, dropna=False)}
+    tables = {key: compare(rows) for key, rows in marked.groupby(names)}
     return pd.concat(tables, names=names).reset_index(names).reset_index(drop=True)

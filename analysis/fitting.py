@@ -12,7 +12,7 @@ from ..task.errors import InputError
 from .jobs import Workers
 from .models.catalogue import Model, ModelName, get_model, get_models
 from .models.likelihood import Likelihood
-from .recordings import KEY, Recording, recordings
+from .recordings import KEY, Recording, keyed, recordings
 
 logger = logging.getLogger(__name__)
 
@@ -85,11 +85,16 @@ def fitted_models(
     """Each row of ``fits`` for these recordings and ``models``, with its recording and model."""
     by_key = {tuple(recording.key.values()): recording for recording in recorded}
     by_name = {m.name: m for m in get_models(fits["model"].unique() if models is None else models)}
-    return [
+    matched = [
         (by_key[key], by_name[row["model"]], row)
-        for row in fits.to_dict("records")
-        if (key := tuple(row[name] for name in KEY)) in by_key and row["model"] in by_name
+        for row in keyed(fits).to_dict("records")
+        if (key := tuple(str(row[name]) for name in KEY)) in by_key and row["model"] in by_name
     ]
+    if len(fits) and not matched:
+        raise InputError(
+            "no row of the fits belongs to these recordings; read participant as text."
+        )
+    return matched
 
 
 def unfit_reason(recording: Recording) -> str | None:
@@ -105,6 +110,8 @@ def unfit_reason(recording: Recording) -> str | None:
 
 def fittable(recorded: Iterable[Recording]) -> list[Recording]:
     """The recordings that can be fitted."""
+    if isinstance(recorded, pd.DataFrame):
+        raise InputError("this call takes recordings(logs), not the table of logs.")
     return [recording for recording in recorded if not unfit_reason(recording)]
 
 
@@ -132,11 +139,13 @@ def _describe(model: Model, likelihood: Likelihood) -> dict[str, Any]:
     if not math.isfinite(best["nll"]):
         raise InputError(f"{model.name}: the beliefs are not finite for any parameter values.")
     parameters = model.parameters(likelihood.choices.actions)
+    ends = {p.name: [best[p.name]] for p in parameters} | {
+        "k": [best.get("k_low", 0), best.get("k_high", 0)]
+    }
     on_bound = [
         p.name
         for p in parameters
-        if math.isclose(best.get(f"{p.name}_low", best[p.name]), p.low)
-        or math.isclose(best.get(f"{p.name}_high", best[p.name]), p.high)
+        if any(math.isclose(end, bound) for end in ends[p.name] for bound in (p.low, p.high))
     ]
     return {
         "model": model.name,

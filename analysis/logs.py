@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from ..task.errors import InputError
-from ..task.log_reader import Log, read_log
+from ..task.log_reader import Log, csv_files, read_log
 from ..task.tables import NoHeaderError
 
 MAX_LOGS = 50_000
@@ -64,8 +64,7 @@ def read_logs(folder: str | Path, *, pilots: bool = False) -> pd.DataFrame:
 def _csv_files(root: Path) -> list[Path]:
     if not root.exists():
         raise InputError(f"{root}: no such file or folder.")
-    found = root.rglob("*.[cC][sS][vV]") if root.is_dir() else [root]
-    paths = sorted((path for path in found if path.is_file()), key=lambda p: (len(str(p)), p))
+    paths = csv_files(root) if root.is_dir() else [root]
     if len(paths) > MAX_LOGS:
         raise InputError(f"{root}: {len(paths):,} CSV files; the limit is {MAX_LOGS:,}.")
     return paths

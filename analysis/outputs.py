@@ -1,5 +1,6 @@
 """Write results whole or not at all, and never over the input."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,8 @@ def staged(
     nearest = next(
         folder for folder in (out.absolute(), *out.absolute().parents) if folder.exists()
     )
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"{out}: results cannot be written to this folder. Choose another.")
     with TemporaryDirectory(prefix=".unfinished-", dir=nearest) as name:
         yield Path(name)
         moves = {p: out / p.relative_to(name) for p in sorted(Path(name).rglob("*")) if p.is_file()}

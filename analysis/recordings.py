@@ -3,7 +3,8 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,25 +59,46 @@ class Recording:
         return " ".join(filter(None, self.key.values()))
 
 
+def keyed(table: pd.DataFrame) -> pd.DataFrame:
+    """A table with its empty names as text again: reading a CSV turns them into NaN."""
+    empty = [name for name in KEY if name in table and table[name].isna().any()]
+    return table.assign(**{name: table[name].astype(object).fillna("") for name in empty})
+
+
 def runs(logs: pd.DataFrame) -> Iterator[tuple[Header, dict[str, np.ndarray]]]:
-    """Each run's header and columns, as plain arrays in order of time."""
+    """Each run's header and columns, as plain arrays in order of time.
+
+    The table's columns name the run, so that a researcher can join or rename studies in it.
+    """
+    if not isinstance(logs, pd.DataFrame):
+        raise InputError(f"logs is a {type(logs).__name__}; it must be the table from read_logs.")
     columns = {name: _lookup(logs[name]) for name in logs.columns if name not in KEY}
     time = logs["time"].to_numpy()
-    for key, rows in logs.groupby([*KEY, "run"], observed=True).indices.items():
-        order = np.asarray(rows)[np.argsort(time[rows], kind="stable")]
+    groups: dict[Any, Any] = keyed(logs).groupby([*KEY, "run"], observed=True).indices
+    for (participant, session, protocol, number), rows in groups.items():
+        order = rows[np.argsort(time[rows], kind="stable")]
         run = {
             name: values[order] if words is None else words[values[order]]
             for name, (values, words) in columns.items()
         }
-        start = run["detail"][run["event"] == "run_start"]
-        if not len(start):
-            raise InputError(f"{key}: the run_start row is missing; select whole runs of the logs.")
-        yield parse_header(start[0]), run
+        starts = run["detail"][run["event"] == "run_start"]
+        if len(starts) != 1:
+            raise InputError(
+                f"participant {participant}, {protocol}, run {number}: {len(starts)} run_start "
+                "rows. Keep block 0 when you select rows, and give joined studies their own IDs."
+            )
+        names: dict[str, Any] = {
+            "participant": str(participant),
+            "session": str(session),
+            "protocol": str(protocol),
+        }
+        yield replace(parse_header(starts[0]), **names, run=int(number)), run
 
 
 def recordings(logs: pd.DataFrame) -> list[Recording]:
     """Split the table from ``read_logs`` into the recordings of human participants."""
-    headers, blocks, begun = defaultdict(list), defaultdict(list), defaultdict(set)
+    headers, begun = defaultdict(list), defaultdict(set)
+    blocks: dict[tuple[str, str, str], dict[int, Block]] = defaultdict(dict)
     for header, run in runs(logs):
         if header.species != "human":
             continue
@@ -84,14 +106,16 @@ def recordings(logs: pd.DataFrame) -> list[Recording]:
         headers[key].append(header)
         for number, block in _blocks(header, run):
             begun[key].add(number)
-            if block:
-                blocks[key].append(block)
+            if block and blocks[key].setdefault(number, block) is not block:
+                raise InputError(
+                    f"participant {key[0]}, {key[2]}: two runs finished block {number}."
+                )
     return [
         Recording(
             *key,
-            blocks=tuple(sorted(blocks[key], key=lambda block: block.number)),
+            blocks=tuple(blocks[key][number] for number in sorted(blocks[key])),
             headers=tuple(sorted(headers[key], key=lambda header: header.run)),
-            unfinished=tuple(sorted(begun[key] - {block.number for block in blocks[key]})),
+            unfinished=tuple(sorted(begun[key] - set(blocks[key]))),
         )
         for key in sorted(headers)
     ]
@@ -99,7 +123,7 @@ def recordings(logs: pd.DataFrame) -> list[Recording]:
 
 def _lookup(column: pd.Series) -> tuple[np.ndarray, np.ndarray | None]:
     """A column's numbers, or its codes and the words that they stand for."""
-    if pd.api.types.is_numeric_dtype(column):
+    if column.name in ("block", "time", "run", "value", "scheduled"):
         return column.to_numpy(), None
     words = pd.Categorical(column)
     return words.codes, np.append(words.categories.to_numpy(object), "")

@@ -85,7 +85,7 @@ FEATURES = {
         lambda d, o, n: analysis.recover("exp1", ["kalman"], n),
         nothing,
     ),
-    "power": Feature("power --pool {n}", lambda d, o, n: analysis.power(pool=n), nothing),
+    "power": Feature("power --pool {pool}", lambda d, o, n: analysis.power(pool=20 * n), nothing),
     "predict": Feature(
         "predict --models kalman --participants {n}",
         lambda d, o, n: analysis.parameter_maps("exp1", ["kalman"], n),
@@ -119,7 +119,7 @@ def measure(feature: Feature, size: int, scratch: Path, warm: bool) -> tuple[flo
         if warm:
             feature.call(data, Path(out, "warm"), size)
         call = seconds(lambda: feature.call(data, Path(out, "call"), size))
-        words = [word.format(data=data, n=size) for word in feature.words.split()]
+        words = [word.format(data=data, n=size, pool=20 * size) for word in feature.words.split()]
         if feature.program == "vending-analysis":
             words += ["--out", str(Path(out, "command"))]
         return call, *command(*words, program=feature.program)

@@ -16,6 +16,11 @@ def plain_errors() -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemError) as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):  # how Ctrl-C comes out of a call to compiled code
+            cause = cause.__cause__
+        if not isinstance(cause, KeyboardInterrupt):
+            raise
         print("interrupted", file=sys.stderr)
         sys.exit(130)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .errors import InputError
 from .log import FORMAT_VERSION, Header
-from .log_reader import parse_header
+from .log_reader import csv_files, parse_header
 from .tables import NoHeaderError, parse_table, read_text
 
 _COLUMNS = ("format_version", "block", "event", "outcome", "note", "detail")
@@ -69,9 +69,9 @@ def read_history(data: Path) -> History:
     """Skim every log under ``data``. Copies count once, and other files are passed over."""
     runs: dict[tuple[str, str, str, int], PastRun] = {}
     damaged = {}
-    for path in sorted(data.rglob("*.[cC][sS][vV]")):
+    for path in csv_files(data):
         try:
-            run = _skim(path) if path.is_file() else None
+            run = _skim(path)
         except (InputError, OSError) as error:
             damaged[path] = str(error)
             logger.warning("Left out: %s", error)

@@ -19,6 +19,12 @@ from .errors import InputError
 
 FORMAT_VERSION = 1
 MICROSECONDS = 1_000_000
+EVENTS = (
+    *("run_start", "liking", "assignment", "armed", "trigger", "early_trigger", "run_end"),
+    *("block_start", "press", "visit", "bin", "signal", "outcome", "block_end", "tail_end"),
+    *("frames", "rating_start", "question", "rating", "rating_end"),
+    *("button", "marker", "lost", "found"),
+)
 SEALED_EVENTS = ("press", "outcome", "visit")
 SAFE_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
 

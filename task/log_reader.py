@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from glob import glob
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from .errors import InputError
-from .log import COLUMNS, FORMAT_VERSION, MICROSECONDS, SEALED_EVENTS, Header, seal
+from .log import COLUMNS, EVENTS, FORMAT_VERSION, MICROSECONDS, SEALED_EVENTS, Header, seal
 from .tables import NoHeaderError, Table, decimal_point, parse_table, read_text
 
 MAX_TIME = 1e7
 _WORDS = {"action": {"", "left", "right"}, "source": {"", "earned", "free"}}
+_STRAY = "If this is no log, move it out of the data folder."
 _RESTORE = "Use the original log, not a copy saved by a spreadsheet."
 
 
@@ -29,6 +31,12 @@ class Log:
     notes: tuple[str, ...]
 
 
+def csv_files(folder: Path) -> list[Path]:
+    """The CSV files at any depth, through links too. Copies, with their longer names, come last."""
+    paths = (folder / name for name in glob("**/*.[cC][sS][vV]", root_dir=folder, recursive=True))  # noqa: PTH207
+    return sorted((path for path in paths if path.is_file()), key=lambda p: (len(str(p)), p))
+
+
 def read_log(path: Path) -> Log:
     """Read a log up to its last whole row.
 
@@ -41,7 +49,9 @@ def read_log(path: Path) -> Log:
         table = parse_table(path, whole_rows, ("format_version",))
     except NoHeaderError:
         if '""participant"": ' in whole_rows:  # only a run_start row holds this
-            raise InputError(f"{path}: the log's header row is damaged. {_RESTORE}") from None
+            raise InputError(
+                f"{path}: the log's header row is damaged. {_RESTORE} {_STRAY}"
+            ) from None
         raise
     if not table.numbers:
         raise NoHeaderError(f"{path}: the log holds no event.")
@@ -52,6 +62,7 @@ def read_log(path: Path) -> Log:
     time, block = _numbers(table, "time"), np.nan_to_num(_numbers(table, "block"))
     _require(table, "time", np.abs(time) < MAX_TIME, "a number of seconds")
     _require(table, "block", (block % 1 == 0) & (block >= 0) & (block < 1e6), "a whole number")
+    _require(table, "event", event.isin(EVENTS), "an event of the log format")
     words = {name: _text(table, name, str.lower) for name in _WORDS}
     for name, allowed in _WORDS.items():
         _require(table, name, words[name].isin(list(allowed)), " or ".join(sorted(allowed - {""})))
@@ -105,7 +116,7 @@ def _check_format(table: Table) -> None:
 def _header(table: Table, event: pd.Categorical) -> Header:
     starts = np.flatnonzero(event == "run_start")
     if len(starts) != 1:
-        raise InputError(f"{table.path}: {len(starts)} run_start rows; a log holds one run.")
+        raise InputError(f"{table.path}: {len(starts)} run_start rows; a log has one. {_STRAY}")
     for index in np.flatnonzero(event == "block_start").tolist():
         _detail(table, index, json.loads)
     header: Header = _detail(table, starts[0], parse_header)
@@ -169,8 +180,14 @@ def _check_seals(
     sealed, notes = event.isin(SEALED_EVENTS), []
     for index in np.flatnonzero(event == "tail_end").tolist():
         rows, checksum = _detail(table, index, lambda d: [json.loads(d)[k] for k in seal([])])
+        if "block_start" not in event[block == block[index]]:
+            raise table.error(index, f"block {block[index]:g} has lost its block_start. {_RESTORE}")
         found = seal(np.rint(time[sealed & (block == block[index])] * MICROSECONDS))
-        if found["rows"] != rows:
+        presses = np.rint(time[(event == "press") & (block == block[index])] * MICROSECONDS)
+        if found["rows"] > rows:
+            raise table.error(index, f"rows were added to block {block[index]:g}. {_RESTORE}")
+        # Deleted rows void the checksum, but presses all on whole milliseconds betray rounding.
+        if found["rows"] < rows and (not len(presses) or (presses % 1000).any()):
             notes.append(
                 f"{table.path}: block {block[index]:g} was edited. It was recorded with {rows} "
                 f"presses and outcomes, and now has {found['rows']}."

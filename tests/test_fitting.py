@@ -12,6 +12,7 @@ from vending.analysis import (
     Parameter,
     Rule,
     compare,
+    comparisons,
     fit,
     fit_group,
     fit_recordings,
@@ -200,3 +201,43 @@ def test_a_malformed_rule_is_refused():
     rate = (Parameter("rate", 0, 1, 0.1),)
     with pytest.raises(InputError, match="tuples of one length"):
         Rule("short", rate, lambda p: (0.0,) * 6, lambda s, *rest: s[:5])
+
+
+@pytest.mark.parametrize("grid", [(), [0.3, 0.4], np.linspace(0, 1, 9) ** 4])
+def test_a_parameter_spans_its_bounds_whatever_its_grid(grid):
+    values = Parameter("rate", 0, 1, 0.1, grid).values(48)
+    assert (values[0], values[-1]) == (0, 1)
+
+
+def test_a_rate_from_zero_is_searched_near_zero(study):
+    rule = get_model("prediction-error").rule
+    own = replace(rule, name="own", parameters=[Parameter("a", 0, 1, 0.1)])
+    fits = fit_recordings(study[1:2], [rule, own])
+    assert fits.nll[1] < fits.nll[0] + 0.01
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_rule_that_raises_stops_the_fit():
+    def update(state, parameters, left, right, o1, o2):
+        if not (left or right):
+            raise ValueError("a wait")
+        return state
+
+    rule = Rule("fragile", (Parameter("rate", 0, 1, 0.1),), lambda p: (0.0,) * 6, update)
+    with pytest.raises(InputError, match="the learning rule raised"):
+        fit_recordings([simulated("exp1")], [rule])
+
+
+def test_a_fault_in_a_model_file_is_named(tmp_path):
+    (tmp_path / "own.py").write_text("x = 1\ny = x / 0\n")
+    with pytest.raises(InputError, match=r"own\.py, row 2: ZeroDivisionError"):
+        get_model(tmp_path / "own.py")
+
+
+def test_fits_read_back_from_their_file_still_match(study, study_fits, tmp_path):
+    study_fits.to_csv(tmp_path / "fits.csv")
+    saved = pd.read_csv(tmp_path / "fits.csv")
+    assert len(fitted_models(study, saved)) == len(study_fits)
+    assert len(comparisons(saved)) == len(BUILT_IN)
+    with pytest.raises(InputError, match="no row of the fits"):
+        fitted_models(study, saved.assign(participant="other"))

@@ -121,6 +121,18 @@ def test_a_resaved_log_reads_the_same(original, log, options):
         (in_column("format_version", lambda v: "2"), "format version 2.* Upgrade"),
         (in_column("action", lambda a: a.replace("left", "up")), "action is up"),
         (lambda rows: [row[:-1] for row in rows], "the column detail is missing"),
+        (in_column("event", lambda e: e.replace("press", "press.")), "event is press."),
+        (lambda rows: rows + [r for r in rows if r[7] == "outcome"], "rows were added to block 1"),
+        (
+            lambda rows: [r for r in rows if r[7] != "block_start"],
+            "block 1 has lost its block_start",
+        ),
+        (
+            lambda rows: in_column("time", lambda t: f"{float(t):.2f}")(
+                [r for r in rows if r[8] != "left"]
+            ),
+            "times in block 1 were rounded",
+        ),
         (lambda rows: rows[1:], "header row is damaged"),
         (lambda rows: rows + rows[1:], "2 run_start rows"),
     ],
@@ -144,7 +156,7 @@ def test_copies_and_strays_count_for_nothing(original, log, tmp_path):
     (tmp_path / "empty.csv").touch()
     logs = read_logs(tmp_path)
     pd.testing.assert_frame_equal(logs, read_logs(original))
-    assert len(logs.attrs["notes"]) == 5
+    assert len(logs.attrs["notes"]) == 4
 
 
 def test_two_different_runs_under_one_id_are_refused(log, tmp_path):
@@ -201,3 +213,22 @@ def test_a_log_of_format_1_opens_whole():
     (recording,) = recordings(logs)
     assert (recording.participant, len(recording.blocks)) == ("007", 2)
     assert fit(logs, ["kalman"]).nll[0] == pytest.approx(18.201, abs=0.001)
+
+
+def test_joined_renamed_and_reloaded_tables_keep_people_apart(original, tmp_path):
+    logs = read_logs(original)
+    expected = fit(logs, ["kalman"]).nll[0]
+    joined = pd.concat([logs.assign(session="drug"), logs.assign(participant="B1")])
+    joined.to_csv(tmp_path / "saved.csv")
+    for table in (joined, pd.read_csv(tmp_path / "saved.csv", dtype={"participant": str})):
+        found = fit(table, ["kalman"])[["participant", "session", "nll"]].to_numpy().tolist()
+        assert found == [["001", "drug", expected], ["B1", "", expected]]
+    with pytest.raises(InputError, match="2 run_start rows"):
+        fit(pd.concat([logs, logs]))
+    with pytest.raises(InputError, match="two runs finished block 1"):
+        fit(pd.concat([logs, logs.assign(run=2)]))
+
+
+def test_linked_folders_are_read(original, tmp_path):
+    (tmp_path / "sub-001").symlink_to(original.parent)
+    assert set(read_logs(tmp_path).participant) == {"001"}

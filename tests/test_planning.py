@@ -26,7 +26,7 @@ def test_power_takes_the_best_model_fitted_to_its_protocol():
         ],
         columns=["protocol", "model", "bic", "tau", "rho"],
     )
-    assert set(power("exp1", fits=fits, pool=5).summary.model) == {"static"}
+    assert set(power("exp1", fits=fits, pool=20).summary.model) == {"static"}
 
 
 def test_no_effect_needs_more_participants_than_any_study_has():
@@ -99,7 +99,7 @@ def test_fits_saved_in_another_locale_give_the_same_power(tmp_path):
     ("command", "page"),
     [
         ("recover --models mbrl,static --participants 1", "recovery"),
-        ("power --protocol exp2 --pool 1", "power"),
+        ("power --protocol exp2 --pool 20", "power"),
         ("predict --protocol exp2 --models mbrl --participants 1", "predictions"),
     ],
 )

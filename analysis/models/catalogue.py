@@ -4,6 +4,7 @@ import runpy
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from traceback import extract_tb
 
 import numpy as np
 
@@ -18,7 +19,10 @@ RHO = Parameter("rho", -20, 20, default=1)
 BIAS = Parameter("bias", -20, 20, default=0)
 WEIGHTS = (TAU, RHO, BIAS)
 RULES = (KALMAN, KALMAN_DRIFT, PREDICTION_ERROR, MBRL)
-_RESERVED = {"k", "tau", "rho", "bias", "nll", "bic", "model", "participant", "session", "protocol"}
+_RESERVED = {  # the other columns of the fits table
+    *("participant", "session", "protocol", "model", "n_choices", "n_parameters", "nll", "bic"),
+    *("k", "k_low", "k_high", "tau", "rho", "bias", "on_bound", "chance_nll"),
+}
 
 
 @dataclass(frozen=True)
@@ -99,7 +103,12 @@ def get_models(names: Iterable[ModelName] | str | None = None) -> list[Model]:
 
 
 def _read_rule(path: Path) -> Rule:
-    defined = runpy.run_path(str(path)).values()
+    try:
+        defined = runpy.run_path(str(path)).values()
+    except Exception as error:  # whatever the researcher's code raises
+        rows = [f.lineno for f in extract_tb(error.__traceback__) if f.filename == str(path)]
+        where = f"{path}, row {rows[-1]}" if rows else path
+        raise InputError(f"{where}: {type(error).__name__}: {error}") from error
     rules = [rule for rule in defined if isinstance(rule, Rule) and rule not in RULES]
     if len(rules) != 1:
         raise InputError(f"{path} defines {len(rules)} rules; it must define one Rule.")

@@ -20,6 +20,10 @@ def digest(*sources: str | Path) -> str:
 
 
 MODELS = digest(Path(__file__).parent, schedule.__file__)
+try:
+    CAN_CACHE = bool(numba.njit(cache=True)(digest))
+except RuntimeError:  # neither the installation nor the user's home is writable
+    CAN_CACHE = False
 
 
 def compiler(fingerprint: str = "", **options: Any) -> Callable[[F], F]:
@@ -32,7 +36,9 @@ def compiler(fingerprint: str = "", **options: Any) -> Callable[[F], F]:
 
     def decorate(function: F) -> F:
         function.__qualname__ += f"_{MODELS}{fingerprint}"
-        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+        return cast(
+            F, numba.njit(cache=CAN_CACHE, nogil=True, error_model="numpy", **options)(function)
+        )
 
     return decorate
 

@@ -6,7 +6,7 @@ from .rule import Parameter, Rule, State
 
 # The likelihood is rough near 1, where the prediction-error rule overshoots, so the grid is
 # logarithmic at the low end and crowds together again at the high end.
-_SPACING = 1 / (1 + np.exp(-np.linspace(-6.5, 3, 200)))
+_SPACING = 1 / (1 + np.exp(-np.linspace(-6.5, 6.5, 200)))
 ALPHA = Parameter(
     "alpha", 0.001, 1, default=0.05, grid=tuple(np.interp(_SPACING, _SPACING[[0, -1]], [0.001, 1]))
 )

@@ -11,13 +11,13 @@ from numba.core.errors import NumbaError
 from numba.extending import register_jitable
 
 from ...task.errors import InputError
-from .compiling import MODELS, compiled
+from .compiling import CAN_CACHE, MODELS, compiled
 from .lanes import LANES, load, store
 from .rule import Rule
 from .steps import ARGUMENT, LEFT, OPERATION, READ_ONE, READ_TWO, RIGHT, SAVE, START, WAIT
 
-Learner = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int, int], None]
-_SIGNATURE = types.void(
+Learner = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int, int], bool]
+_SIGNATURE = types.boolean(
     types.int64[:, ::1],
     types.float64[::1],
     types.float64[:, ::1],
@@ -35,9 +35,17 @@ def learner(rule: Rule) -> Learner:
     ``parameters`` holds a tuple in each lane, and ``states`` comes from ``new_states``. Each choice
     of the program puts its preference in the next column of ``preferences`` (lanes × choices),
     from column ``first`` on: Q of left less Q of right or, with one action, that action's Q.
+    Pass its result to ``check``.
     """
     with _compiling:
         return _compile(rule.name, rule.start, rule.update, rule.size, len(rule.parameters))
+
+
+@compiled
+def check(succeeded: bool) -> None:
+    """Stop if a rule raised an error, which a call through a C pointer can only print."""
+    if not succeeded:
+        raise InputError("the learning rule raised the error above.")
 
 
 @compiled
@@ -55,7 +63,7 @@ def _compile(name: str, start: Callable, update: Callable, size: int, count: int
         preferences: np.ndarray,
         choice: int,
         lanes: int,
-    ) -> None:
+    ) -> bool:
         state = states[0]
         for row in range(len(program)):
             operation, argument = program[row, OPERATION], program[row, ARGUMENT]
@@ -81,17 +89,16 @@ def _compile(name: str, start: Callable, update: Callable, size: int, count: int
                 source, target = (0, argument) if operation == SAVE else (argument, 0)
                 for lane in range(lanes):
                     store(states[target], lane, load(states[source], lane, size))
+        return True
 
     if numba.config.DISABLE_JIT:
         return learn
     for function in (start, update):
         register_jitable(forceinline=True, **_OPTIONS)(function)
     # A researcher's rule may call into files that we cannot watch, so only ours are cached.
-    ours = {start.__module__.rpartition(".")[0], update.__module__.rpartition(".")[0]} == {
-        __package__
-    }
+    ours = all(str(f.__module__).startswith(f"{__package__}.") for f in (start, update))
     learn.__qualname__ = f"learn_{name.replace('-', '_')}_{MODELS}"
     try:
-        return numba.cfunc(_SIGNATURE, cache=ours, **_OPTIONS)(learn)
+        return numba.cfunc(_SIGNATURE, cache=ours and CAN_CACHE, **_OPTIONS)(learn)
     except NumbaError as error:
         raise InputError(f"{name}: numba cannot compile the rule.\n{error}") from None

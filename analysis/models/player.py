@@ -14,7 +14,7 @@ from ..recordings import Block
 from .catalogue import WEIGHTS, Model
 from .compiling import compiled
 from .lanes import LANES
-from .learner import Learner, learner, new_states
+from .learner import Learner, check, learner, new_states
 from .policy import Weights, drive
 from .rule import Parameter, Rule, State
 from .steps import LEFT, LENGTH, RIGHT, WAIT, add_choice, add_outcome, add_step, begin, new_program
@@ -146,7 +146,7 @@ def _play(
 
     def choose(learned: int, previous: float) -> tuple[int, float]:
         add_choice(program, cursor, actions)
-        learn(program[learned : cursor[LENGTH]], parameters, states, preference, 0, 1)
+        check(learn(program[learned : cursor[LENGTH]], parameters, states, preference, 0, 1))
         odds_against = math.exp(min(-drive(weights, preference[0, 0], previous), 700.0))
         return cursor[LENGTH], 1.0 if rng.random() * (1 + odds_against) < 1 else -1.0
 
@@ -182,5 +182,5 @@ def _play(
         if decision in (EARNED, FREE):
             outcomes[drawn, 0], outcomes[drawn, 2] = (index + lock) * width, decision
             outcomes[drawn, 1], drawn = action if decision == EARNED else free_snack, drawn + 1
-    learn(program[learned : cursor[LENGTH]], parameters, states, preference, 0, 1)
+    check(learn(program[learned : cursor[LENGTH]], parameters, states, preference, 0, 1))
     return presses[:made], outcomes[:drawn], states[0]

@@ -1,7 +1,7 @@
 """What a learning rule declares. With this, a model can be fitted, simulated and traced."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -19,25 +19,33 @@ MAX_PARAMETERS = 3
 class Parameter:
     """A free parameter, its bounds, and the value that simulations use by default.
 
-    ``grid`` lists the values that a fit tries first, from ``low`` to ``high``. By default they are
-    evenly spaced, on a log scale if ``low`` is above zero.
+    ``grid`` shows how to space the values that a fit tries first. By default they are evenly
+    spaced, on a log scale unless they can be negative.
     """
 
     name: str
     low: float
     high: float
     default: float
-    grid: tuple[float, ...] = ()
+    grid: Sequence[float] = field(default=(), repr=False, hash=False)
 
     def __post_init__(self) -> None:
-        if not (self.low < self.high and self.low <= self.default <= self.high):
-            raise InputError(f"{self.name}: low must be under high, with the default between them.")
+        if not (-np.inf < self.low < self.high < np.inf and self.low <= self.default <= self.high):
+            raise InputError(
+                f"{self.name}: low must be under high, both finite, with the default between."
+            )
+        grid = self.grid if len(self.grid) else self._even_grid()
+        inside = (float(value) for value in grid if self.low < value < self.high)
+        object.__setattr__(self, "grid", (self.low, *sorted(inside), self.high))
+
+    def _even_grid(self) -> np.ndarray:
+        if self.low == 0:  # a rate needs fine steps near 0, and a weight needs them throughout
+            return self.high * np.append(np.geomspace(1e-4, 1, 600), np.linspace(0, 1, 300))
+        return (np.geomspace if self.low > 0 else np.linspace)(self.low, self.high, 1000)
 
     def values(self, count: int) -> np.ndarray:
         """``count`` values from ``low`` to ``high``, spaced as the grid is."""
-        if self.grid:
-            return np.quantile(self.grid, np.linspace(0, 1, count))
-        return (np.geomspace if self.low > 0 else np.linspace)(self.low, self.high, count)
+        return np.quantile(self.grid, np.linspace(0, 1, count))
 
     def to_scale(self, value: ArrayLike) -> np.ndarray:
         """A value on the scale where people vary evenly: its log, unless it can be negative."""
@@ -84,6 +92,8 @@ class Rule:
 
     def __post_init__(self) -> None:
         check_name("a rule's name", self.name)
+        listed = [self.parameters] if isinstance(self.parameters, Parameter) else self.parameters
+        object.__setattr__(self, "parameters", tuple(listed))
         if not 1 <= len(self.parameters) <= MAX_PARAMETERS:
             raise InputError(f"{self.name}: a rule has 1 to {MAX_PARAMETERS} parameters.")
         defaults = tuple(parameter.default for parameter in self.parameters)

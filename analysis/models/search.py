@@ -17,7 +17,7 @@ from .policy import Weights
 from .sweep import row_weights, sweep
 
 TOLERANCE = 5e-4
-FIRST_GRID = {1: 32, 2: 20, 3: 12}  # values on each axis, by the number of parameters
+FIRST_GRID = {1: 48, 2: 20, 3: 12}  # values on each axis, by the number of parameters
 SIDES = (16, 8, 5)  # the same for a patch
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from .choices import Choices
 from .compiling import compiled, compiled_leaf
 from .lanes import LANES
-from .learner import Learner, new_states
+from .learner import Learner, check, new_states
 from .policy import TERMS, Weights, remeasure, settle
 from .steps import new_program, write_block
 
@@ -71,7 +71,16 @@ def sweep(
                 events = choices.presses[p:p_end], choices.outcomes[o:o_end]
                 bins, width = choices.bins[block]
                 rows = write_block(program, cursor, *events, bins, width, k, choices.actions)
-                learn(program[:rows], parameters, states, preferences, c, LANES if lanes > 1 else 1)
+                check(
+                    learn(
+                        program[:rows],
+                        parameters,
+                        states,
+                        preferences,
+                        c,
+                        LANES if lanes > 1 else 1,
+                    )
+                )
                 stale[block] = False
                 for lane in range(lanes if index else 0):
                     w = row_weights(held, first + lane)

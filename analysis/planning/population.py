@@ -11,7 +11,7 @@ import pandas as pd
 from ...task.errors import InputError
 from ...task.protocol import Protocol
 from ...task.tables import column_name, decimal_point, read_table
-from ..models.catalogue import Model, ModelName, get_model
+from ..models.catalogue import BUILT_IN, Model, ModelName, get_model
 from ..recordings import Recording
 from ..simulation import simulate_recording
 
@@ -69,6 +69,7 @@ def population(
 
 def _rows(fits: pd.DataFrame | str | Path) -> dict[str, Row]:
     """Each row's filled cells, under the name that an error gives that row."""
+    rows: dict[str, Row]
     if isinstance(fits, pd.DataFrame):
         table = fits.rename(columns=column_name)
         rows = {f"fits, row {i}": r.dropna().to_dict() for i, (_, r) in enumerate(table.iterrows())}
@@ -82,7 +83,10 @@ def _rows(fits: pd.DataFrame | str | Path) -> dict[str, Row]:
 
 def _best(rows: Mapping[str, Row]) -> str:
     bics = pd.Series([_number(at, row, "bic") for at, row in rows.items()])
-    return str(bics.groupby([row["model"] for row in rows.values()]).mean().idxmin())
+    best = str(bics.groupby([row["model"] for row in rows.values()]).mean().idxmin())
+    if best not in BUILT_IN:
+        raise InputError(f"{best} has the best BIC in the fits; name its file, or another model.")
+    return best
 
 
 def _number(at: str, row: Row, name: str) -> float:

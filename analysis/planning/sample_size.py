@@ -14,10 +14,11 @@ from ..behaviour import samples
 from ..hypotheses import scores
 from ..jobs import Workers
 from ..models.catalogue import ModelName
-from ..simulation import MAX_PARTICIPANTS, check_count
+from ..simulation import MAX_PARTICIPANTS
 from .population import Fits, Population, population
 
 MEASURES = ("presses", "share")  # no model says how people rate, so ratings are left out
+MIN_POOL = 20
 MAX_SIZE = 300
 STUDIES = 4000
 BATCH = 100
@@ -53,7 +54,10 @@ def power(
     fits they are spread around the defaults, by default ``kalman``'s. A study succeeds if its
     two-tailed p is under ``alpha`` and the contingent action is the one pressed more.
     """
-    check_count("pool", pool, MAX_PARTICIPANTS)
+    if not MIN_POOL <= pool <= MAX_PARTICIPANTS:
+        raise InputError(
+            f"pool is {pool:,}; it must be between {MIN_POOL} and {MAX_PARTICIPANTS:,}."
+        )
     for name, value in (("target", target), ("alpha", alpha)):
         if not 0 < value < 1:
             raise InputError(f"{name} is {value:g}; it must lie between 0 and 1.")
@@ -76,8 +80,8 @@ def power(
         needed = curve["participants"][curve["power"] >= target].min()
         size = values.mean() / values.std() if values.std() else np.nan
         rows.append(key | {"difference": values.mean(), "effect_size": size, "needed": needed})
-    settings = {"model": people.model.name, "target": target, "alpha": alpha}
-    summary = pd.DataFrame(rows).astype({"needed": "Int64"}).assign(**settings)
+    summary = pd.DataFrame(rows).astype({"needed": "Int64"})
+    summary = summary.assign(model=people.model.name, target=target, alpha=alpha)
     return Power(pd.concat(curves, ignore_index=True), summary)
 
 
