@@ -58,7 +58,7 @@ def write(
     events = list(log_events(Recording(participant, "", protocol, played, (header,))))
     end = events[-1].time
     events += [row for row in pulses if row.time < end and scanner]
-    events.append(Event(None, end + 5, "closing"))
+    events.append(Event(None, end + 5, "marker"))
     write_log(data, header, [row for row in events if row.time < cut])
     return start
 
