@@ -16,9 +16,8 @@ import numpy as np
 from scipy import stats
 
 from vending.analysis import fmri, read_logs, simulate
-from vending.analysis.fmri.first_level import read_mask
 from vending.analysis.fmri.group import ALPHA, group_test
-from vending.analysis.fmri.images import find_series, load
+from vending.analysis.fmri.images import find_series, load, read_mask
 from vending.analysis.fmri.pipeline import first_levels
 
 TOLERATED = (0.04, 0.06)  # the group test's uncorrected rate

@@ -11,12 +11,11 @@ import numpy as np
 import pandas as pd
 from nilearn.glm import Contrast, compute_contrast
 from nilearn.glm.first_level import mean_scaling, run_glm
-from nilearn.image import resample_to_img
 from nilearn.masking import apply_mask
 
 from ...task.errors import InputError
 from . import design
-from .images import Series, load, reading
+from .images import Series, load, read_mask, reading
 from .regions import PPI, eigenvariate, interaction
 
 MAX_INFLATION = 1e8  # past this, a regressor is a mix of the others
@@ -115,21 +114,6 @@ def fit_first_level(
         extracted.append(pd.DataFrame({"time": times} | signals))
     contrasts = {name: _average(parts) for name, parts in estimates.items()}
     return FirstLevel(brain, contrasts, designs, extracted)
-
-
-def read_mask(path: Path, grid: nibabel.Nifti1Image) -> np.ndarray:
-    """The voxels of ``grid`` at which an image is neither zero nor NaN."""
-    image = load(path)
-    if np.prod(image.shape[3:]) != 1:
-        raise InputError(f"{path} has the shape {image.shape}; a mask must be one volume.")
-    with reading(path):
-        inside = np.nan_to_num(np.asarray(image.dataobj)).reshape(image.shape[:3]) != 0
-    if inside.shape != grid.shape[:3] or not np.allclose(image.affine, grid.affine):
-        binary = nibabel.Nifti1Image(inside.astype(np.float32), image.affine)
-        inside = resample_to_img(binary, grid, "nearest").get_fdata() > 0
-    if not inside.any():
-        raise InputError(f"{path}: the mask holds no voxel of the images.")
-    return inside
 
 
 def _read_bold(series: Series, brain: np.ndarray, smoothing: float) -> np.ndarray:

@@ -14,8 +14,8 @@ from nilearn.reporting import get_clusters_table
 from scipy import stats
 
 from ...task.errors import InputError
-from .first_level import Options, read_mask
-from .images import load
+from .first_level import Options
+from .images import load, read_mask
 from .regions import PPI
 
 ALPHA = 0.05

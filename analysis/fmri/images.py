@@ -10,6 +10,7 @@ from zlib import error as ZlibError
 import nibabel
 import numpy as np
 from nibabel.filebasedimages import ImageFileError
+from nilearn.image import resample_to_img
 
 from ...task.errors import InputError
 from ...task.tables import decimal_point, read_table
@@ -70,6 +71,21 @@ def load(path: Path) -> nibabel.Nifti1Image:
     """An image whose data is still on disk."""
     with reading(path):
         return nibabel.load(path)  # type: ignore[return-value]
+
+
+def read_mask(path: Path, grid: nibabel.Nifti1Image) -> np.ndarray:
+    """The voxels of ``grid`` at which an image is neither zero nor NaN."""
+    image = load(path)
+    if np.prod(image.shape[3:]) != 1:
+        raise InputError(f"{path} has the shape {image.shape}; a mask must be one volume.")
+    with reading(path):
+        inside = np.nan_to_num(np.asarray(image.dataobj)).reshape(image.shape[:3]) != 0
+    if inside.shape != grid.shape[:3] or not np.allclose(image.affine, grid.affine):
+        binary = nibabel.Nifti1Image(inside.astype(np.float32), image.affine)
+        inside = resample_to_img(binary, grid, "nearest").get_fdata() > 0
+    if not inside.any():
+        raise InputError(f"{path}: the mask holds no voxel of the images.")
+    return inside
 
 
 @contextmanager

@@ -15,9 +15,9 @@ from ..outputs import staged, write_csv
 from ..reporting.page import Section
 from .design import block_conditions, modulators
 from .exporting import run_table
-from .first_level import Options, fit_first_level, read_mask
+from .first_level import Options, fit_first_level
 from .group import PEAK_COLUMNS, GroupMap, group_test, peaks, volume
-from .images import Series, find_series, load
+from .images import Series, find_series, load, read_mask
 from .names import folder, stem
 from .regions import CONTRASTED, PPI
 from .report import map_section, write_report
