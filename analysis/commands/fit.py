@@ -44,7 +44,9 @@ def run(arguments: argparse.Namespace) -> None:
         warn_left_out(recorded)
         fits = fit_recordings(recorded, models, arguments.jobs)
         if fits.empty:
-            raise InputError(f"{arguments.data}: no human participant can be fitted.")
+            raise InputError(
+                f"{arguments.data}: no human participant can be fitted. For rats, use the rats command."
+            )
         compared = comparisons(fits)
         write_csv(fits, folder / "fits.csv")
         write_csv(compared, folder / "comparison.csv")
