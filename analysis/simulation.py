@@ -1,7 +1,6 @@
 """Model participants play a protocol."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 from ..task.errors import InputError
 from ..task.log import MICROSECONDS, Event, Header, write_log
 from ..task.protocol import Protocol, cells, load_protocol, plan_blocks
-from ..task.schedule import TAIL_BINS, Conditions, Schedule, bin_draws
+from ..task.schedule import FREE, TAIL_BINS, Conditions, Schedule, bin_draws
 from .jobs import Workers
 from .models.catalogue import Model, ModelName, get_model
 from .models.player import Pressing, play_block
@@ -95,15 +94,15 @@ def play(
         if pressing not in PRESSING:
             raise InputError(f"pressing is {pressing}; it must be {' or '.join(PRESSING)}.")
         pressing = PRESSING[pressing]
-    rng, blocks, start, (low, high) = np.random.default_rng(seed), [], 0.0, scale
-    for number, c in enumerate(plan, 1):
-        draws = bin_draws(seed, number, c.bins)
-        block, beliefs = play_block(number, c, draws, model, parameters, pressing, rng)
+    rng, blocks, start, (low, high) = np.random.default_rng([seed, 1]), [], 0.0, scale
+    for number, (c, draws) in enumerate(zip(plan, bin_draws(seed, plan), strict=True), 1):
+        presses, outcomes, beliefs = play_block(c, draws, model, parameters, pressing, rng)
         ratings = {
             pair: round(low + (high - low) * min(max(belief / (c.p_earn or 1), 0), 1))
-            for pair, belief in zip(c.earns.items(), beliefs.tolist(), strict=True)
+            for pair, belief in zip(c.earns.items(), beliefs, strict=True)
         }
-        blocks.append(replace(block, start=start, ratings=ratings))
+        events = presses[0], presses[1], outcomes[0], outcomes[1], outcomes[2] == FREE
+        blocks.append(Block(number, c, *events, start=start, ratings=ratings))
         start += c.duration + TAIL_BINS * c.bin + RATING_SECONDS
     return tuple(blocks)
 
@@ -116,9 +115,9 @@ def check_count(name: str, count: int, limit: int) -> None:
 
 def log_events(recording: Recording) -> Iterator[Event]:
     """Give the model's presses to the task's own schedule, which makes the rows of the log."""
-    for block in recording.blocks:
+    drawn = bin_draws(recording.headers[0].seed or 0, [b.conditions for b in recording.blocks])
+    for block, draws in zip(recording.blocks, drawn, strict=True):
         c, actions = block.conditions, list(block.conditions.earns)
-        draws = bin_draws(recording.headers[0].seed or 0, block.number, c.bins)
         schedule = Schedule(block.number, c, block.start, draws)
         times = (block.start + block.press_times / MICROSECONDS).tolist()
         presses = list(zip(times, block.press_actions.tolist(), strict=True))[::-1]

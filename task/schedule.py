@@ -8,6 +8,7 @@ free snack comes one bin later, after a light, and both bins are locked.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -64,16 +65,18 @@ def decide_bin(
     return NOTHING, 0
 
 
-def bin_draws(seed: int, block: int, bins: int) -> list[float]:
-    """A block's uniform draws, one for each bin, in the six decimals that the log holds."""
-    return (np.random.default_rng([seed, block]).integers(10**6, size=bins) / 10**6).tolist()
+def bin_draws(seed: int, blocks: Sequence[Conditions]) -> list[np.ndarray]:
+    """Each block's uniform draws, one for each bin, in the six decimals that the log holds."""
+    edges = [0, *accumulate(block.bins for block in blocks)]
+    draws = np.random.default_rng(seed).integers(10**6, size=edges[-1]) / 10**6
+    return [draws[first:last] for first, last in pairwise(edges)]
 
 
 class Schedule:
     """One block under way. Give it each press, and the time at each frame."""
 
     def __init__(
-        self, block: int, conditions: Conditions, start: float, draws: Sequence[float]
+        self, block: int, conditions: Conditions, start: float, draws: Sequence[float] | np.ndarray
     ) -> None:
         self.block, self.conditions, self.start, self._draws = block, conditions, start, draws
         self._bins = conditions.bins
@@ -133,7 +136,7 @@ class Schedule:
         return events
 
     def _decide(self, index: int, now: float, deadline: float) -> list[Event]:
-        c, draw = self.conditions, self._draws[index]
+        c, draw = self.conditions, float(self._draws[index])
         _, action = self._latest.pop(index, (0, ""))
         decision, self._lock = decide_bin(
             self._lock, bool(action), draw, c.p_earn, c.p_free, c.signalled

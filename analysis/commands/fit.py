@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
         fits = fit_recordings(recorded, models, arguments.jobs)
         if fits.empty:
             raise InputError(
-                f"{arguments.data}: no human participant can be fitted. For rats, use the rats command."
+                f"{arguments.data}: no human participant can be fitted. For rats, see `rats`."
             )
         compared = comparisons(fits)
         write_csv(fits, folder / "fits.csv")

@@ -3,20 +3,23 @@
 from collections.abc import Callable
 from functools import cache
 from threading import Lock
+from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core.cgutils import unpack_tuple
 from numba.core.errors import NumbaError
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 from ...task.errors import InputError
-from .compiling import CAN_CACHE, MODELS, compiled
+from .compiling import CAN_CACHE, MODELS, compiled, compiled_leaf
 from .lanes import LANES, load, store
 from .rule import Rule
 from .steps import ARGUMENT, LEFT, OPERATION, READ_ONE, READ_TWO, RIGHT, SAVE, START, WAIT
 
-Learner = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int, int], bool]
+Learner = Any  # the address of a rule's compiled code or, with numba off, the function itself
 _SIGNATURE = types.boolean(
     types.int64[:, ::1],
     types.float64[::1],
@@ -30,22 +33,47 @@ _compiling = Lock()
 
 
 def learner(rule: Rule) -> Learner:
-    """The compiled ``learn(program, parameters, states, preferences, first, lanes)`` of a rule.
+    """A rule's compiled code, to pass to ``learn``.
+
+    It travels as an address, so that its callers are compiled and cached once for all rules.
+    """
+    with _compiling:
+        code = _compile(rule.name, rule.start, rule.update, rule.size, len(rule.parameters))
+    return code if numba.config.DISABLE_JIT else code.address
+
+
+@compiled_leaf
+def learn(
+    learner: Learner,
+    program: np.ndarray,
+    parameters: np.ndarray,
+    states: np.ndarray,
+    preferences: np.ndarray,
+    first: int,
+    lanes: int,
+) -> None:
+    """Run a program in the first ``lanes`` lanes.
 
     ``parameters`` holds a tuple in each lane, and ``states`` comes from ``new_states``. Each choice
     of the program puts its preference in the next column of ``preferences`` (lanes × choices),
     from column ``first`` on: Q of left less Q of right or, with one action, that action's Q.
-    Pass its result to ``check``.
     """
-    with _compiling:
-        return _compile(rule.name, rule.start, rule.update, rule.size, len(rule.parameters))
+    if not _call(learner, (program, parameters, states, preferences, first, lanes)):
+        raise InputError("the learning rule raised the error above.")  # which C can only print
 
 
-@compiled
-def check(succeeded: bool) -> None:
-    """Stop if a rule raised an error, which a call through a C pointer can only print."""
-    if not succeeded:
-        raise InputError("the learning rule raised the error above.")
+@intrinsic
+def _call_address(typing: Any, address: Any, arguments: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        given = zip(unpack_tuple(builder, values[1]), arguments, _SIGNATURE.args, strict=True)
+        cast = [context.cast(builder, *each) for each in given]
+        kind = ir.FunctionType(context.get_value_type(types.boolean), [v.type for v in cast])
+        return builder.call(builder.inttoptr(values[0], kind.as_pointer()), cast)
+
+    return types.boolean(address, arguments), emit
+
+
+_call = (lambda code, arguments: code(*arguments)) if numba.config.DISABLE_JIT else _call_address
 
 
 @compiled
@@ -55,8 +83,8 @@ def new_states(size: int) -> np.ndarray:
 
 
 @cache
-def _compile(name: str, start: Callable, update: Callable, size: int, count: int) -> Learner:
-    def learn(
+def _compile(name: str, start: Callable, update: Callable, size: int, count: int) -> Any:
+    def run(
         program: np.ndarray,
         parameters: np.ndarray,
         states: np.ndarray,
@@ -92,13 +120,13 @@ def _compile(name: str, start: Callable, update: Callable, size: int, count: int
         return True
 
     if numba.config.DISABLE_JIT:
-        return learn
+        return run
     for function in (start, update):
         register_jitable(forceinline=True, **_OPTIONS)(function)
     # A researcher's rule may call into files that we cannot watch, so only ours are cached.
     ours = all(str(f.__module__).startswith(f"{__package__}.") for f in (start, update))
-    learn.__qualname__ = f"learn_{name.replace('-', '_')}_{MODELS}"
+    run.__qualname__ = f"learn_{name.replace('-', '_')}_{MODELS}"
     try:
-        return numba.cfunc(_SIGNATURE, cache=ours and CAN_CACHE, **_OPTIONS)(learn)
+        return numba.cfunc(_SIGNATURE, cache=ours and CAN_CACHE, **_OPTIONS)(run)
     except NumbaError as error:
         raise InputError(f"{name}: numba cannot compile the rule.\n{error}") from None

@@ -14,7 +14,7 @@ from ..recordings import Block
 from .catalogue import WEIGHTS, Model
 from .compiling import compiled
 from .lanes import LANES
-from .learner import Learner, check, learner, new_states
+from .learner import Learner, learn, learner, new_states
 from .policy import Weights, drive
 from .rule import Parameter, Rule, State
 from .steps import LEFT, LENGTH, RIGHT, WAIT, add_choice, add_outcome, add_step, begin, new_program
@@ -79,17 +79,17 @@ class _Design(NamedTuple):
 
 
 def play_block(
-    number: int,
     conditions: Conditions,
-    draws: Sequence[float],
+    draws: np.ndarray,
     model: Model,
     parameters: Mapping[str, float],
     pressing: Pressing,
     rng: np.random.Generator,
-) -> tuple[Block, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, list[float]]:
     """Play a block against the schedule's ``draws``.
 
-    Returns the block, and each action's last belief about its own snack.
+    Returns the presses (rows for time and action), the outcomes (rows for time, snack and the
+    bin's decision), and each action's last belief about its own snack.
     """
     c, rule = conditions, model.rule or _KNOWN
     if model.rule:
@@ -101,7 +101,7 @@ def play_block(
     presses, outcomes, state = _play(
         learner(rule),
         rule.size,
-        np.repeat(np.array(own, float), LANES),
+        np.array(own, float).repeat(LANES),
         microseconds(parameters.get("k", 0)),
         (tau, rho, bias),
         (float(pressing.start), float(pressing.stop), float(pressing.extra)),
@@ -113,17 +113,15 @@ def play_block(
             free_snack,
             c.signalled,
         ),
-        np.asarray(draws, float),
+        draws,
         rng,
     )
-    (times, actions), (onsets, snacks, decisions) = presses.T.copy(), outcomes.T.copy()
-    block = Block(number, c, times, actions, onsets, snacks, decisions == FREE)
-    return block, state[[0, 3 * LANES]][: len(c.earns)]
+    return presses, outcomes, [state.item(0), state.item(3 * LANES)][: len(c.earns)]
 
 
 @compiled
 def _play(
-    learn: Learner,
+    rule: Learner,
     size: int,
     parameters: np.ndarray,
     k: int,
@@ -133,7 +131,7 @@ def _play(
     draws: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Presses (time, action), outcomes (time, snack, decision) and the last state."""
+    """The presses, the outcomes and the last state."""
     bins, (actions, width, p_earn, p_free, free_snack, signalled) = len(draws), design
     start, stop, extra = pressing
     program, cursor = new_program(bins, bins * MAX_PRESSES_PER_BIN, bins)
@@ -146,7 +144,7 @@ def _play(
 
     def choose(learned: int, previous: float) -> tuple[int, float]:
         add_choice(program, cursor, actions)
-        check(learn(program[learned : cursor[LENGTH]], parameters, states, preference, 0, 1))
+        learn(rule, program[learned : cursor[LENGTH]], parameters, states, preference, 0, 1)
         odds_against = math.exp(min(-drive(weights, preference[0, 0], previous), 700.0))
         return cursor[LENGTH], 1.0 if rng.random() * (1 + odds_against) < 1 else -1.0
 
@@ -182,5 +180,5 @@ def _play(
         if decision in (EARNED, FREE):
             outcomes[drawn, 0], outcomes[drawn, 2] = (index + lock) * width, decision
             outcomes[drawn, 1], drawn = action if decision == EARNED else free_snack, drawn + 1
-    check(learn(program[learned : cursor[LENGTH]], parameters, states, preference, 0, 1))
-    return presses[:made], outcomes[:drawn], states[0]
+    learn(rule, program[learned : cursor[LENGTH]], parameters, states, preference, 0, 1)
+    return presses[:made].T.copy(), outcomes[:drawn].T.copy(), states[0]

@@ -9,7 +9,7 @@ from ..recordings import Block
 from .choices import outcome_rows, press_rows
 from .compiling import compiled
 from .lanes import LANES
-from .learner import Learner, check, learner, new_states
+from .learner import Learner, learn, learner, new_states
 from .rule import Rule
 from .steps import new_program, write_block
 
@@ -26,7 +26,7 @@ def replay(
 
 @compiled
 def _replay(
-    learn: Learner,
+    rule: Learner,
     size: int,
     parameters: np.ndarray,
     presses: np.ndarray,
@@ -39,7 +39,7 @@ def _replay(
     length = write_block(program, cursor, presses, outcomes, bins, width, k, 0)
     states, history, no_choices = new_states(size), np.empty((length, size)), np.empty((1, 0))
     for row in range(length):
-        check(learn(program[row : row + 1], parameters, states, no_choices, 0, 1))
+        learn(rule, program[row : row + 1], parameters, states, no_choices, 0, 1)
         for entry in range(size):
             history[row, entry] = states[0, entry * LANES]
     return program[1:length], history

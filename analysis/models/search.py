@@ -35,7 +35,7 @@ class Patch(NamedTuple):
 
 @compiled
 def search(
-    learn: Learner,
+    rule: Learner,
     size: int,
     choices: Choices,
     ks: np.ndarray,
@@ -58,7 +58,7 @@ def search(
             continue
         places, points, starts = _lay_out(patch, grid)
         nll, found = sweep(
-            learn, size, choices, patch.ks, points, starts, limits, best, TOLERANCE / 5
+            rule, size, choices, patch.ks, points, starts, limits, best, TOLERANCE / 5
         )
         i, p = divmod(int(nll.argmin()), len(points))
         if nll[i, p] < best:
@@ -73,7 +73,7 @@ def search(
             order.append(finer.values.min())
 
     points, starts = point.reshape(1, -1), np.array(weights).reshape(1, -1)
-    nll, found = sweep(learn, size, choices, k, points, starts, limits, math.inf, 0.0)
+    nll, found = sweep(rule, size, choices, k, points, starts, limits, math.inf, 0.0)
     return nll[0, 0], k[0], point, row_weights(found[0], 0)
 
 

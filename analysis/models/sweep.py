@@ -8,14 +8,14 @@ import numpy as np
 from .choices import Choices
 from .compiling import compiled, compiled_leaf
 from .lanes import LANES
-from .learner import Learner, check, new_states
+from .learner import Learner, learn, new_states
 from .policy import TERMS, Weights, remeasure, settle
 from .steps import new_program, write_block
 
 
 @compiled
 def sweep(
-    learn: Learner,
+    rule: Learner,
     size: int,
     choices: Choices,
     ks: np.ndarray,
@@ -57,6 +57,7 @@ def sweep(
 
     for first in range(0, len(points), LANES):
         lanes = min(LANES, len(points) - first)
+        running = LANES if lanes > 1 else 1  # a full vector is quicker than most of one
         for entry in range(len(parameters)):  # spare lanes repeat the last point
             parameters[entry] = points[first + min(entry % LANES, lanes - 1), entry // LANES]
         stale[:], terms[:], change = True, np.nan, 0
@@ -71,16 +72,7 @@ def sweep(
                 events = choices.presses[p:p_end], choices.outcomes[o:o_end]
                 bins, width = choices.bins[block]
                 rows = write_block(program, cursor, *events, bins, width, k, choices.actions)
-                check(
-                    learn(
-                        program[:rows],
-                        parameters,
-                        states,
-                        preferences,
-                        c,
-                        LANES if lanes > 1 else 1,
-                    )
-                )
+                learn(rule, program[:rows], parameters, states, preferences, c, running)
                 stale[block] = False
                 for lane in range(lanes if index else 0):
                     w = row_weights(held, first + lane)

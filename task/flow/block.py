@@ -11,9 +11,9 @@ LATE_REFRESHES = 1.5
 _SEEN = ("signal", "outcome", "tail_end")  # logged at the time of the frame that shows them
 
 
-def play_block(run: Run, number: int, conditions: Conditions, start: float | None) -> float:
+def play_block(run: Run, number: int, blocks: list[Conditions], start: float | None) -> float:
     """Play a block from ``start``, or from its first frame. Returns when its tail is due to end."""
-    draws = bin_draws(run.plan.header.seed or 0, number, conditions.bins)
+    conditions, draws = blocks[number - 1], bin_draws(run.plan.header.seed or 0, blocks)[number - 1]
     if start is None:
         start = run.show(scenes.playing())
     schedule = Schedule(number, conditions, start, draws)

@@ -98,7 +98,7 @@ def _play(run: Run, snacks: tuple[str, str], start: float | None) -> None:
     run.scanning = bool(plan.rig.trigger)
     for block in plan.blocks:
         logger.info("Block %d of %d", block, len(conditions))
-        end = play_block(run, block, conditions[block - 1], start)
+        end = play_block(run, block, conditions, start)
         end = rate_actions(run, block, conditions[block - 1], snacks, end)
         if following := [later for later in plan.blocks if later > block]:
             start = end + plan.protocol.settings.pause_seconds

@@ -42,7 +42,7 @@ def play(data, name, presses, *, session="", rating=None, blocks=2, planned=2, *
     c = Conditions(**design | {"earns": {"left": "a", "right": "b"}} | conditions)
     events = []
     for number in range(1, planned + 1):
-        schedule = Schedule(number, c, 30.0 * number, bin_draws(len(presses), number, c.bins))
+        schedule = Schedule(number, c, 30.0 * number, bin_draws(len(presses) + number, [c])[0])
         events.append(schedule.begin())
         if number > blocks:
             break

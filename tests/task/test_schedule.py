@@ -23,7 +23,7 @@ presses = st.dictionaries(st.integers(0, BINS * 100 - 1), st.sampled_from(ACTION
 
 def play(conditions, presses, seed, frame=0.25, start=3.0):
     """Presses are given in hundredths of a bin, and the frame in bins."""
-    schedule = Schedule(1, conditions, start, bin_draws(seed, 1, conditions.bins))
+    schedule = Schedule(1, conditions, start, bin_draws(seed, [conditions])[0])
     waiting = sorted((start + at * conditions.bin / 100, action) for at, action in presses.items())
     events, now = [], start
     while not schedule.finished:
@@ -41,7 +41,7 @@ def only(events, name):
 @given(designs, presses, st.integers(0, 99))
 def test_outcomes_follow_the_published_rules(conditions, presses, seed):
     expected, open_from = [], 0
-    for index, draw in enumerate(bin_draws(seed, 1, BINS)):
+    for index, draw in enumerate(bin_draws(seed, [conditions])[0]):
         inside = [at for at in presses if at // 100 == index]
         if index < open_from:
             continue
