@@ -12,13 +12,18 @@ COMMANDS = (importing, simulate, fit, report, export, glm, planning, rats)
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Parse the command line and run the subcommand."""
-    parser = argparse.ArgumentParser(
-        prog="vending-analysis", description="Fit models to the vending-machine task's logs."
-    )
-    subcommands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in COMMANDS:
-        command.register(subcommands)
-    arguments = parser.parse_args(argv)
+    arguments = parser().parse_args(argv)
     logging.basicConfig(format="%(message)s")
     with plain_errors():
         arguments.run(arguments)
+
+
+def parser() -> argparse.ArgumentParser:
+    """The command line's grammar."""
+    top = argparse.ArgumentParser(
+        prog="vending-analysis", description="Fit models to the vending-machine task's logs."
+    )
+    subcommands = top.add_subparsers(required=True, metavar="COMMAND")
+    for command in COMMANDS:
+        command.register(subcommands)
+    return top

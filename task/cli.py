@@ -1,7 +1,6 @@
 """The ``vending-task`` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
-import io
 import logging
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -17,9 +16,7 @@ from .errors import InputError, plain_errors
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Parse the command line and run the subcommand."""
-    arguments = _parser().parse_args(argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # Δ is not in every code page
+    arguments = parser().parse_args(argv)
     with plain_errors(), _messages():
         arguments.command(arguments)
 
@@ -98,9 +95,10 @@ def plan(arguments: argparse.Namespace) -> None:
     print(describe_protocol(protocol, load_rig(arguments.rig)))
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="vending-task", description="The vending-machine task.")
-    subcommands = parser.add_subparsers(required=True, metavar="COMMAND")
+def parser() -> argparse.ArgumentParser:
+    """The command line's grammar."""
+    top = argparse.ArgumentParser(prog="vending-task", description="The vending-machine task.")
+    subcommands = top.add_subparsers(required=True, metavar="COMMAND")
 
     def add(command: Callable[[argparse.Namespace], None], *shared: str) -> Callable[..., object]:
         sub = subcommands.add_parser(
@@ -138,7 +136,7 @@ def _parser() -> argparse.ArgumentParser:
     add(status, "data")("folder", nargs="?", type=Path, metavar="DIR", help="the same as --data")
     add(init)("folder", type=Path, metavar="DIR", help="the new study folder")
     add(plan, "protocol", "rig")
-    return parser
+    return top
 
 
 _SHARED: dict[str, dict[str, Any]] = {

@@ -1,5 +1,6 @@
 """The one error that is the user's to fix, and how commands show it."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ class InputError(ValueError):
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """End a command with a message, not a traceback, on bad input or a failing disk."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Δ is not in every code page
     try:
         yield
     except (InputError, OSError) as error:
