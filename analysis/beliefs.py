@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..task.errors import InputError
-from ..task.log import MICROSECONDS, microseconds
+from ..task.log import MICROSECONDS
 from .models.catalogue import ModelName, get_model
 from .models.choices import count_actions
 from .models.replay import replay
@@ -46,8 +46,7 @@ def trace(
 
 
 def _columns(block: Block, rule: Rule, values: Mapping[str, float]) -> dict[str, np.ndarray]:
-    own = [values[parameter.name] for parameter in rule.parameters]
-    steps, states = replay(block, rule, own, microseconds(values["k"]))
+    steps, states = replay(block, rule, values)
     before, after = states[:-1], states[1:]
     action, snack, time = steps[:, OPERATION], steps[:, ARGUMENT], steps[:, TIME] / MICROSECONDS
     shown = np.where(snack == NO_OUTCOME, np.nan, steps[:, OUTCOME_TIME] / MICROSECONDS)

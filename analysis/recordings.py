@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..task.errors import InputError
-from ..task.log import MICROSECONDS, Header, microseconds
+from ..task.log import FINISH_MARKS, MICROSECONDS, Header, microseconds
 from ..task.log_reader import parse_header
 from ..task.schedule import Conditions
 
@@ -134,7 +134,7 @@ def _blocks(header: Header, run: dict[str, np.ndarray]) -> Iterator[tuple[int, B
     for number in np.unique(run["block"][run["event"] == "block_start"]).tolist():
         rows = np.flatnonzero(run["block"] == number)
         columns = {name: values[rows] for name, values in run.items()}
-        finished = {"block_end", "tail_end"} <= set(columns["event"])
+        finished = set(FINISH_MARKS) <= set(columns["event"])
         yield number, _block(header, number, columns) if finished else None
 
 

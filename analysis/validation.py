@@ -1,6 +1,6 @@
 """Check fitted models: on blocks that they have not seen, and by letting them play."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -59,16 +59,10 @@ def predictive_checks(
 
 
 def _held_out(recording: Recording, models: Sequence[Model]) -> list[dict[str, Any]]:
-    def rows() -> Iterator[dict[str, Any]]:
-        for block in recording.blocks:
-            seen = Likelihood([other for other in recording.blocks if other is not block])
-            unseen = Likelihood([block])
-            for model in models:
-                yield recording.key | {
-                    "model": model.name,
-                    "block": block.number,
-                    "n_choices": unseen.choices.number,
-                    "nll": unseen.at(model, seen.maximise(model)),
-                }
-
-    return list(rows())
+    rows = []
+    for block in recording.blocks:
+        seen = Likelihood([other for other in recording.blocks if other is not block])
+        unseen = Likelihood([block])
+        key = recording.key | {"block": block.number, "n_choices": unseen.choices.number}
+        rows += [key | {"model": m.name, "nll": unseen.at(m, seen.maximise(m))} for m in models]
+    return rows

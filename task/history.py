@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import InputError
-from .log import FORMAT_VERSION, Header
+from .log import FINISH_MARKS, FORMAT_VERSION, Header
 from .log_reader import csv_files, parse_header
 from .tables import NoHeaderError, parse_table, read_text
 
 _COLUMNS = ("format_version", "block", "event", "outcome", "note", "detail")
-_MILESTONES = ("run_start", "assignment", "block_start", "block_end", "tail_end", "run_end")
+_MILESTONES = ("run_start", "assignment", *FINISH_MARKS, "run_end")
 logger = logging.getLogger(__name__)
 
 
@@ -121,8 +121,7 @@ def _past_run(path: Path, records: list[dict[str, str]]) -> PastRun:
     for record in records:
         rows[record["event"].lower()].append(record)
     begun, ended, tailed = (
-        {int(float(row["block"])) for row in rows[event]}
-        for event in ("block_start", "block_end", "tail_end")
+        {int(float(row["block"])) for row in rows[event]} for event in FINISH_MARKS
     )
     assigned = [json.loads(row["detail"])["snacks"] for row in rows["assignment"]]
     return PastRun(

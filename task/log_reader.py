@@ -11,7 +11,16 @@ import numpy as np
 import pandas as pd
 
 from .errors import InputError
-from .log import COLUMNS, EVENTS, FORMAT_VERSION, MICROSECONDS, SEALED_EVENTS, Header, seal
+from .log import (
+    COLUMNS,
+    EVENTS,
+    FINISH_MARKS,
+    FORMAT_VERSION,
+    MICROSECONDS,
+    SEALED_EVENTS,
+    Header,
+    seal,
+)
 from .tables import NoHeaderError, Table, decimal_point, parse_table, read_text
 
 MAX_TIME = 1e7
@@ -90,7 +99,7 @@ def read_log(path: Path) -> Log:
 
 def finished_blocks(block: np.ndarray, event: pd.Categorical) -> tuple[int, ...]:
     """The blocks that ran from their start to the end of their tail."""
-    marked = (set(block[event == mark]) for mark in ("block_start", "block_end", "tail_end"))
+    marked = (set(block[event == mark]) for mark in FINISH_MARKS)
     return tuple(sorted(map(int, set.intersection(*marked))))
 
 

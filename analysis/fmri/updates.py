@@ -12,7 +12,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ...task.log import microseconds
 from ..models.replay import replay
 from ..models.rule import Rule
 from ..models.steps import ARGUMENT, LEFT, NO_OUTCOME, OPERATION, RIGHT, WAIT
@@ -33,13 +32,12 @@ def updates(block: Block, rule: Rule, values: Mapping[str, float]) -> tuple[np.n
 
     NaN stands where the model or the block has no such quantity.
     """
-    own = tuple(values[parameter.name] for parameter in rule.parameters)
-    steps, states = replay(block, rule, own, microseconds(values["k"]))
+    steps, states = replay(block, rule, values)
     step, snack = steps[:, OPERATION], steps[:, ARGUMENT]
     before, after = states[:-1], states[1:]
     pressed, shown, actions = step != WAIT, snack != NO_OUTCOME, len(block.conditions.earns)
 
-    unrewarded = after.copy()
+    unrewarded, own = after.copy(), rule.own(values)
     for row in np.flatnonzero(pressed & shown):
         inputs = float(step[row] == LEFT), float(step[row] == RIGHT)
         unrewarded[row] = rule.update(tuple(before[row].tolist()), own, *inputs, 0.0, 0.0)

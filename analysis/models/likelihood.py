@@ -1,7 +1,7 @@
 """A model's likelihood for some blocks: at given parameters, and at its maximum."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -69,9 +69,12 @@ class Likelihood:
         named = zip(WEIGHTS, weights, strict=True)
         return {"nll": nll, **found, **{w.name: float(v) for w, v in named if w.name in bounds}}
 
+    @cached_property
+    def _static(self) -> np.ndarray:
+        return static_preferences(self.blocks, self.choices)
+
     def _without_rule(self, start: Weights, limits: tuple) -> tuple[float, Weights]:
-        preferences = static_preferences(self.blocks, self.choices)
-        return best_weights(preferences, self.choices.chosen, self.choices.previous, start, limits)
+        return best_weights(self._static, self.choices.chosen, self.choices.previous, start, limits)
 
     def _with_rule(
         self, rule: Rule, bounds: Bounds, start: Weights, limits: tuple

@@ -92,10 +92,7 @@ def play_block(
     bin's decision), and each action's last belief about its own snack.
     """
     c, rule = conditions, model.rule or _KNOWN
-    if model.rule:
-        own = [parameters[parameter.name] for parameter in rule.parameters]
-    else:
-        own = [c.delta_p("left"), c.delta_p("right")]
+    own = rule.own(parameters) if model.rule else (c.delta_p("left"), c.delta_p("right"))
     free_snack = int(c.free_snack != c.earns["left"])
     tau, rho, bias = (float(parameters.get(weight.name, 0)) for weight in WEIGHTS)
     presses, outcomes, state = _play(

@@ -1,6 +1,6 @@
 """A rule's whole state after each of a block's steps."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -14,13 +14,11 @@ from .rule import Rule
 from .steps import new_program, write_block
 
 
-def replay(
-    block: Block, rule: Rule, parameters: Sequence[float], k: int
-) -> tuple[np.ndarray, np.ndarray]:
+def replay(block: Block, rule: Rule, values: Mapping[str, float]) -> tuple[np.ndarray, np.ndarray]:
     """The steps, as rows of a program, and the states: the first, then one after each step."""
     bins, width = block.conditions.bins, microseconds(block.conditions.bin)
     events = press_rows(block), outcome_rows(block)
-    lanes = np.repeat(np.array(parameters, float), LANES)
+    lanes, k = np.repeat(rule.own(values), LANES), microseconds(values["k"])
     return _replay(learner(rule), rule.size, lanes, *events, bins, width, k)
 
 

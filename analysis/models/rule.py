@@ -1,6 +1,6 @@
 """What a learning rule declares. With this, a model can be fitted, simulated and traced."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -103,6 +103,10 @@ class Rule:
                 f"{self.name}: start and update must return tuples of one length, "
                 f"which begin with {', '.join(BELIEFS)}."
             )
+
+    def own(self, values: Mapping[str, float]) -> State:
+        """The tuple that ``start`` and ``update`` take, out of a model's named values."""
+        return tuple(float(values[parameter.name]) for parameter in self.parameters)
 
     @cached_property
     def size(self) -> int:

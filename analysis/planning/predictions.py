@@ -11,7 +11,7 @@ import pandas as pd
 
 from ...task.contingency import count_contingency, pool
 from ...task.errors import InputError
-from ...task.log import MICROSECONDS, microseconds
+from ...task.log import MICROSECONDS
 from ...task.protocol import Protocol, load_protocol
 from ..behaviour import CONDITIONS, condition
 from ..jobs import Workers
@@ -110,8 +110,7 @@ def _beliefs(
 ) -> np.ndarray:
     """An action's Q at these seconds into the block: with two actions, its larger belief."""
     assert model.rule
-    own = [values[parameter.name] for parameter in model.rule.parameters]
-    steps, states = replay(block, model.rule, own, microseconds(values["k"]))
+    steps, states = replay(block, model.rule, values)
     rows = np.searchsorted(steps[:, TIME], times * MICROSECONDS, "right")
     return states[rows, 2 * position : 2 * position + len(block.conditions.earns)].max(axis=1)
 

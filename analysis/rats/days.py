@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...task.errors import InputError
-from ...task.log import MICROSECONDS, Event, Header, microseconds, write_log
+from ...task.log import FINISH_MARKS, MICROSECONDS, Event, Header, microseconds, write_log
 from ..participants import MAX_GROUPS, read_participants
 from ..recordings import runs
 
@@ -88,7 +88,7 @@ def read_rats(
     for header, run in runs(logs):
         if header.species != "rat":
             continue
-        if {"block_start", "block_end", "tail_end"} <= set(run["event"]):
+        if set(FINISH_MARKS) <= set(run["event"]):
             found[header.participant].append((header, _day(header, run)))
         else:
             notes.append(f"{header.participant}'s {header.session} is left out: it is unfinished.")
