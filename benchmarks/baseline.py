@@ -11,9 +11,10 @@ import numpy as np
 from numba import njit
 from scipy.optimize import minimize
 
-from vending.analysis.models.choices import outcome_rows, press_rows
-from vending.analysis.models.steps import START, WAIT, new_program, write_block
-from vending.analysis.recordings import Recording
+from vending.analysis.data.recordings import Recording
+from vending.analysis.models._threshold.choices import outcome_rows, press_rows
+from vending.analysis.models._threshold.steps import START, new_program, write_block
+from vending.analysis.models.model import WAIT
 
 MODELS = ["kalman", "prediction-error", "mbrl"]
 

@@ -18,8 +18,8 @@ from workloads import command, seconds, write_people
 # isort: split
 from vending import analysis
 from vending.analysis import fmri, rats
-from vending.task.history import read_history
-from vending.task.status import status
+from vending.task.operator.history import read_history
+from vending.task.operator.status import status
 
 CODES = "packing: time.code\narray: C\ntick: 0.1\npress: [100]\nvisit: [120]\nreward: [200]\n"
 

@@ -18,13 +18,13 @@ from workloads import command, faster, seconds, write_people
 from baseline import MODELS, fit_baseline
 
 from vending.analysis import fit, read_logs, recordings
-from vending.analysis.fitting import fittable
+from vending.analysis.inference.fitting import fittable
 from vending.analysis.models.catalogue import BUILT_IN
 
 SIMULATE = """
 import sys, timeit
 from vending.analysis.models.catalogue import get_model
-from vending.analysis.simulation import simulate_recording
+from vending.analysis.planning.simulation import simulate_recording
 from vending.task.protocol import load_protocol
 design, model = load_protocol("exp1"), get_model("kalman")
 def work():

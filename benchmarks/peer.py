@@ -21,8 +21,8 @@ import numpy as np
 from baseline import MODELS, problem, steps
 
 from vending.analysis import fit, read_logs, recordings
-from vending.analysis.fitting import fittable
-from vending.analysis.recordings import Recording
+from vending.analysis.data.recordings import Recording
+from vending.analysis.inference.fitting import fittable
 
 
 def fit_peer(recording: Recording, model: str, starts: int = 100) -> float:

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
+from vending.task.hardware.rig import load_rig
 from vending.task.log_reader import read_log
-from vending.task.rig import load_rig
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from live_task import running, virtual_screen, write_protocol

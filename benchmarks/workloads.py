@@ -12,8 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from vending.analysis.models.catalogue import get_model
-from vending.analysis.models.player import Pressing
-from vending.analysis.simulation import log_events, simulate_recording
+from vending.analysis.models.pressing import Pressing
+from vending.analysis.planning.simulation import log_events, simulate_recording
 from vending.task.log import write_log
 from vending.task.protocol import load_protocol
 

@@ -15,12 +15,13 @@ import pandas as pd
 from scipy.optimize import minimize
 
 from vending.analysis import Workers, read_logs, recordings
-from vending.analysis.fitting import fittable
-from vending.analysis.models.catalogue import Model, get_models
-from vending.analysis.models.learner import learner
-from vending.analysis.models.likelihood import Likelihood
-from vending.analysis.models.sweep import sweep
-from vending.analysis.recordings import Recording
+from vending.analysis.data.recordings import Recording
+from vending.analysis.inference.fitting import fittable
+from vending.analysis.models._threshold.learner import learner
+from vending.analysis.models._threshold.likelihood import Likelihood
+from vending.analysis.models._threshold.sweep import sweep
+from vending.analysis.models.catalogue import get_models
+from vending.analysis.models.model import Model
 
 
 def dense_minimum(likelihood: Likelihood, model: Model) -> float:

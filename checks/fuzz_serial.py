@@ -11,7 +11,7 @@ import struct
 import sys
 from collections import Counter
 
-from vending.task.room.button_box import PACKET_BYTES, parse_ascii, parse_xid
+from vending.task.hardware.button_box import PACKET_BYTES, parse_ascii, parse_xid
 
 PRESSES = 10
 AWKWARD = b"k\x00\x10\x30\x50\xb0\xff"

@@ -38,7 +38,7 @@ if [[ ! -x .venv/bin/pip ]]; then
 fi
 
 stamp=.venv/installed-$(cat pyproject.toml requirements*.txt | cksum | tr ' ' -)-$requirements
-if [[ ! -e $stamp ]]; then
+if [[ ! -e $stamp || ! -d build ]]; then
     echo "Installing Python packages. The first time takes a few minutes."
     .venv/bin/pip install -q -r "$requirements"
     touch "$stamp"

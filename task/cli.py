@@ -24,9 +24,9 @@ def main(argv: Sequence[str] | None = None) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Run a participant. Without --participant, a dialog asks."""
     try:
-        from .admission import Request, admit
-        from .launch import launch
-        from .room import dialog
+        from .operator import dialog
+        from .operator.launch import launch
+        from .operator.preflight import Request, admit
     except ModuleNotFoundError as error:
         raise InputError(f"{error}. To run the task, install vending-task[task].") from None
 
@@ -44,12 +44,12 @@ def run(arguments: argparse.Namespace) -> None:
 
 def check(arguments: argparse.Namespace) -> None:
     """Test a room, learn its buttons, trigger and TR, and save its rig."""
-    from .materials import load_materials
+    from .flow.materials import load_materials
+    from .hardware.rig import load_rig
+    from .hardware.room import open_room
+    from .operator.room_check import check_room
+    from .operator.study import save_rig
     from .protocol import load_protocol
-    from .rig import load_rig
-    from .room.check import check_room
-    from .room.real import open_room
-    from .study import save_rig
 
     names = ("screen", "box_port", "box_protocol", "box_baud")
     given = {name: value for name in names if (value := getattr(arguments, name))}
@@ -64,8 +64,8 @@ def check(arguments: argparse.Namespace) -> None:
 
 def status(arguments: argparse.Namespace) -> None:
     """Show who has done what, the balance of cells, and the snacks owed."""
-    from .history import read_history
-    from .status import status
+    from .operator.history import read_history
+    from .operator.status import status
 
     data = arguments.folder or arguments.data
     if not data.is_dir():
@@ -75,7 +75,7 @@ def status(arguments: argparse.Namespace) -> None:
 
 def init(arguments: argparse.Namespace) -> None:
     """Copy the protocols, rigs, text and pictures into a study folder, to change them."""
-    from .study import init_study
+    from .operator.study import init_study
 
     copied = init_study(arguments.folder)
     print(
@@ -85,10 +85,10 @@ def init(arguments: argparse.Namespace) -> None:
 
 def plan(arguments: argparse.Namespace) -> None:
     """Check a protocol and a rig, and show the blocks, cells and length. No window opens."""
-    from .materials import load_materials
+    from .flow.materials import load_materials
+    from .hardware.rig import load_rig
+    from .operator.status import describe_protocol
     from .protocol import load_protocol
-    from .rig import load_rig
-    from .status import describe_protocol
 
     protocol = load_protocol(arguments.protocol)
     load_materials(protocol)

@@ -25,7 +25,6 @@ EVENTS = (
     *("frames", "rating_start", "question", "rating", "rating_end"),
     *("button", "marker", "lost", "found"),
 )
-FINISH_MARKS = ("block_start", "block_end", "tail_end")  # a finished block has all three
 SEALED_EVENTS = ("press", "outcome", "visit")
 SAFE_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
 

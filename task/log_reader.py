@@ -14,7 +14,6 @@ from .errors import InputError
 from .log import (
     COLUMNS,
     EVENTS,
-    FINISH_MARKS,
     FORMAT_VERSION,
     MICROSECONDS,
     SEALED_EVENTS,
@@ -97,9 +96,9 @@ def read_log(path: Path) -> Log:
     return Log(path, header, events, finished, _check_seals(table, block, time, event))
 
 
-def finished_blocks(block: np.ndarray, event: pd.Categorical) -> tuple[int, ...]:
+def finished_blocks(block: np.ndarray, event: np.ndarray | pd.Categorical) -> tuple[int, ...]:
     """The blocks that ran from their start to the end of their tail."""
-    marked = (set(block[event == mark]) for mark in FINISH_MARKS)
+    marked = (set(block[event == mark]) for mark in ("block_start", "block_end", "tail_end"))
     return tuple(sorted(map(int, set.intersection(*marked))))
 
 

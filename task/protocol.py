@@ -7,13 +7,12 @@ from typing import Annotated, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field, field_validator, model_validator
 
-from .. import conditions
 from .errors import InputError
 from .log import check_name, microseconds
 from .schedule import ACTIONS, Conditions
 from .settings import Lowered, Number, Probability, Settings, read_rows, read_settings
 
-BUILT_IN = Path(conditions.__file__).parent
+BUILT_IN = Path(__file__).resolve().parents[1] / "conditions"
 SNACKS = ("sweets", "crackers", "cookies")
 NOTE_COLUMNS = ("notes", "note", "remarks", "comments", "comment")
 MAX_BLOCKS = 200

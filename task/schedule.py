@@ -43,6 +43,20 @@ class Conditions:
         own = (action for action, snack in self.earns.items() if snack == self.free_snack)
         return next(own, None) if self.p_free else None
 
+    @property
+    def label(self) -> str:
+        """With one action, whether the free snack is its own. With two, which one is degraded."""
+        if len(self.earns) == 1:
+            return "same" if self.free_snack in self.earns.values() else "different"
+        return f"{self.degraded or 'neither'}_degraded"
+
+    def condition(self, action: str) -> str:
+        """``degraded`` if the action's own snack falls free, ``contingent`` if another does, and
+        ``baseline`` if none does."""
+        if not self.p_free:
+            return "baseline"
+        return "degraded" if action == self.degraded else "contingent"
+
     def delta_p(self, action: str) -> float:
         """An action's programmed contingency. A signalled free snack takes nothing from it."""
         return self.p_earn - (self.p_free if action == self.degraded and not self.signalled else 0)

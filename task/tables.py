@@ -9,12 +9,14 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import chardet
 
 from .errors import InputError
 
 MAX_FILE_BYTES = 100_000_000
 MAX_TITLE_ROWS = 30
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")  # a few letters cannot tell more apart
+_NO_WESTERN_WORD = re.compile("[\u00a1-\u00ff]{3,}")
 
 
 class NoHeaderError(InputError):
@@ -48,11 +50,17 @@ class Table:
 def read_text(path: Path) -> str:
     """A file's text, from UTF-8, UTF-16 or Windows' Western code page."""
     _check_size(path)
-    fits = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
-    text = min(fits, key=lambda fit: fit.encoding == "cp1252", default=None)  # that fits anything
-    if text is None:
+    data = path.read_bytes()
+    encoding = chardet.detect(data, max_bytes=MAX_FILE_BYTES, include_encodings=ENCODINGS)[
+        "encoding"
+    ]
+    if encoding is None:
         raise NoHeaderError(f"{path}: this is not a text file; save it as UTF-8.")
-    return str(text)
+    text = data.decode(encoding, errors="replace")
+    if encoding == "Windows-1252" and (word := _NO_WESTERN_WORD.search(text)):
+        row = len(text[: word.end()].splitlines())
+        raise InputError(f"{path}, row {row}: {word[0]} is in another code page; save it as UTF-8.")
+    return text
 
 
 def read_table(path: Path, required: Collection[str]) -> Table:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vending.analysis.recordings import Block, Recording
+from vending.analysis.data.recordings import Block, Recording
 from vending.task.schedule import Conditions
 
 TWO = {"left": "sweets", "right": "crackers"}

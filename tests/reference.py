@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vending.analysis.recordings import Block
+from vending.analysis.data.recordings import Block
 from vending.task.schedule import Conditions
 
 SECOND = 10**6

@@ -24,24 +24,24 @@ from vending.analysis import (
     trace,
 )
 from vending.analysis.cli import main
-from vending.analysis.fitting import fitted_models
+from vending.analysis.data.recordings import Recording
+from vending.analysis.inference.fitting import fitted_models
+from vending.analysis.models._threshold.likelihood import Likelihood
 from vending.analysis.models.catalogue import BUILT_IN, get_model
-from vending.analysis.models.likelihood import Likelihood
-from vending.analysis.recordings import Recording
-from vending.analysis.simulation import simulate_recording
+from vending.analysis.planning.simulation import simulate_recording
 from vending.task.protocol import load_protocol
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "noisy_or.py"
 BEST_KNOWN = {
     "kalman": 14580.5,
-    "kalman-drift": 13637.5,
-    "prediction-error": 14758.3,
+    "kalman-drift": 13637.3,
+    "prediction-error": 14754.5,
     "mbrl": 18792.3,
     "static": 16040.2,
     "repeat": 5236.1,
-    "kalman+repeat": 5060,
-    "prediction-error+repeat": 5091,
-    "mbrl+repeat": 5113,
+    "kalman+repeat": 5039.3,
+    "prediction-error+repeat": 5067.3,
+    "mbrl+repeat": 5105.7,
 }
 
 

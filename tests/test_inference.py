@@ -13,8 +13,8 @@ from vending.analysis import (
     predictive_checks,
     profile_intervals,
 )
+from vending.analysis.models._threshold.likelihood import Likelihood
 from vending.analysis.models.catalogue import get_model
-from vending.analysis.models.likelihood import Likelihood
 from vending.analysis.planning.population import population
 from vending.task.protocol import load_protocol
 

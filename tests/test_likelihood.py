@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from reference import SECOND, block
 
 from vending.analysis import InputError, negative_log_likelihood, trace
+from vending.analysis.data.recordings import Recording
+from vending.analysis.models._threshold.likelihood import Likelihood
 from vending.analysis.models.catalogue import RULES, get_model
-from vending.analysis.models.likelihood import Likelihood
-from vending.analysis.recordings import Recording
 
 
 def recording(*blocks):

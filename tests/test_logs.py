@@ -13,7 +13,7 @@ from vending.analysis import InputError, fit, import_morris, read_logs, recordin
 from vending.analysis.outputs import staged, write_csv
 from vending.task.log import Event, Header, write_log
 from vending.task.log_reader import read_log
-from vending.task.tables import MAX_FILE_BYTES, NoHeaderError
+from vending.task.tables import MAX_FILE_BYTES, NoHeaderError, read_table
 
 
 @pytest.fixture(scope="module")
@@ -232,3 +232,17 @@ def test_joined_renamed_and_reloaded_tables_keep_people_apart(original, tmp_path
 def test_linked_folders_are_read(original, tmp_path):
     (tmp_path / "sub-001").symlink_to(original.parent)
     assert set(read_logs(tmp_path).participant) == {"001"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["niño", "Größe", "depressão", "€5", "µs"])
+def test_the_promised_encodings_read(tmp_path, word, encoding):
+    (tmp_path / "t.csv").write_text(f"participant,group\n001,{word}\n", encoding)
+    assert read_table(tmp_path / "t.csv", ["group"]).columns["group"] == (word,)
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("контроль", "cp1251"), ("患者", "gbk")])
+def test_another_code_page_is_refused_and_not_garbled(tmp_path, word, encoding):
+    (tmp_path / "t.csv").write_text(f"participant,group\n001,{word}\n", encoding)
+    with pytest.raises(InputError, match=r"t.csv, row 2: .* save it as UTF-8"):
+        read_table(tmp_path / "t.csv", ["group"])

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -42,18 +43,22 @@ def test_the_analysis_takes_only_the_tasks_core():
     ]
     code = "; ".join(f"import vending.{'.'.join(module.parts)}" for module in modules)
     loaded = run([sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]).stdout.split()
-    core = {
-        "contingency",
-        "errors",
-        "log",
-        "log_reader",
-        "protocol",
-        "schedule",
-        "settings",
-        "tables",
-    }
+    core = {path.stem for path in (ROOT / "task").glob("*.py")} - {"cli"}
     assert {name.split(".")[2] for name in loaded if name.startswith("vending.task.")} <= core
     assert not {"psychopy", "pyglet", "serial"} & set(loaded)
+
+
+def test_an_editor_follows_the_public_names(tmp_path):
+    jedi = pytest.importorskip("jedi")
+    script = jedi.Script("from vending.analysis import fit", project=jedi.Project(tmp_path))
+    (found,) = script.goto(follow_imports=True)
+    assert found.module_path.resolve() == ROOT / "analysis" / "inference" / "fitting.py"
+
+
+@pytest.mark.parametrize("package", ["", "fmri", "rats"])
+def test_no_public_name_is_also_a_module(package):
+    names = import_module(f"vending.analysis.{package}".rstrip(".")).__all__
+    assert not {path.stem for path in (ROOT / "analysis" / package).iterdir()} & set(names)
 
 
 @pytest.mark.parametrize("package", ["task", "analysis"])
@@ -71,7 +76,9 @@ def test_the_wheel_holds_everything_and_works_outside_the_checkout(tmp_path):
         )
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)
+    shutil.copytree(ROOT / "scripts", source / "scripts")
     files = {f"vending/{p.relative_to(source).as_posix()}" for p in source.glob("*/**/*.*")}
+    files = {name for name in files if name.split("/")[1] in FOLDERS}
     pip = [sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "--no-index"]
     run([*pip, "-w", tmp_path, source])
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from vending.analysis import InputError, belief_curves, read_logs, recordings, simulate
+from vending.analysis.models._threshold.likelihood import Likelihood
 from vending.analysis.models.catalogue import get_model
-from vending.analysis.models.likelihood import Likelihood
-from vending.analysis.models.player import Pressing
-from vending.analysis.simulation import PRESSING, simulate_recording
+from vending.analysis.models.pressing import Pressing
+from vending.analysis.planning.simulation import PRESSING, simulate_recording
 from vending.task.protocol import load_protocol
 
 FIELDS = ["press_times", "press_actions", "outcome_times", "outcome_snacks", "outcome_free"]

@@ -68,9 +68,9 @@ def read_runs(arguments: argparse.Namespace) -> "list[Run]":
     from pydantic import ValidationError
 
     from ...task.errors import InputError
+    from ..data.logs import read_logs
     from ..fmri.runs import prepare_runs
     from ..fmri.scans import ScanFacts
-    from ..logs import read_logs
 
     a = arguments
     given = {

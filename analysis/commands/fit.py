@@ -31,12 +31,12 @@ def register(subcommands: Subcommands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Fit models to each participant, and compare them."""
-    from ..comparison import comparisons
-    from ..fitting import fit_recordings, left_out, warn_left_out
-    from ..logs import read_logs
+    from ..data.logs import read_logs
+    from ..data.recordings import recordings
+    from ..inference.comparison import comparisons
+    from ..inference.fitting import fit_recordings, left_out, warn_left_out
     from ..models.catalogue import get_models
     from ..outputs import staged, write_csv
-    from ..recordings import recordings
 
     models = get_models(arguments.models)
     with staged(arguments.out) as folder:

@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
             print(f"  {row['animal']} {row['session']}: {row['ignored'] or 'none'}")
         written = len(counts)
     else:
-        from ..morris import import_morris
+        from ..data.morris import import_morris
 
         written = len(import_morris(arguments.source, arguments.out))
     print(f"Wrote {written} logs to {arguments.out}")

@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _report(arguments: argparse.Namespace) -> None:
-    from ..logs import read_logs
+    from ..data.logs import read_logs
     from ..rats import Timing, read_rats, report_rats
     from ..rats.models import DEFAULT_MODELS
 

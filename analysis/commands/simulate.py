@@ -17,7 +17,7 @@ def register(subcommands: Subcommands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Write the logs of model participants."""
-    from ..simulation import simulate
+    from ..planning.simulation import simulate
 
     a = arguments
     logs = simulate(a.protocol, a.model, a.participants, a.seed, a.out, dict(a.set), a.pressing)

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ...task.log import MICROSECONDS, check_name, microseconds
+from ...task.log_reader import finished_blocks
 from ...task.schedule import Conditions
-from ..recordings import Block
+from ..data.recordings import Block
 from .updates import MODULATORS
 
 Rows = Mapping[str, np.ndarray]
@@ -55,13 +56,6 @@ def event_table(rows: Rows, learned: list[Learned], zero: float) -> pd.DataFrame
     return pd.DataFrame(columns)
 
 
-def condition_name(conditions: Conditions) -> str:
-    """With one action, whether the free snack is its own. With two, which one is degraded."""
-    if len(conditions.earns) == 1:
-        return "same" if conditions.free_snack in conditions.earns.values() else "different"
-    return f"{conditions.degraded or 'neither'}_degraded"
-
-
 def _steps(rows: Rows, presses: np.ndarray, block: Block) -> tuple[np.ndarray, np.ndarray]:
     """Those of the rows ``presses`` that are steps, and their places among the block's presses."""
     times = np.rint(rows["time"][presses] * MICROSECONDS).astype(np.int64)
@@ -87,10 +81,10 @@ def _periods(rows: Rows) -> Iterator[tuple[int, str, float]]:
     def ends(mark: str) -> dict[int, float]:
         return dict(zip(block[event == mark].tolist(), time[event == mark].tolist(), strict=True))
 
-    blocks, tails, ratings = ends("block_end"), ends("tail_end"), ends("rating_end")
+    blocks, ratings, finished = ends("block_end"), ends("rating_end"), finished_blocks(block, event)
     for row in np.flatnonzero(event == "block_start").tolist():
-        finished = block[row] in blocks and block[row] in tails
-        yield row, "block" if finished else "unfinished_block", blocks.get(block[row], time[-1])
+        kind = "block" if block[row] in finished else "unfinished_block"
+        yield row, kind, blocks.get(block[row], time[-1])
     for row in np.flatnonzero(event == "rating_start").tolist():
         yield row, "rating_period", ratings.get(block[row], time[-1])
 
@@ -100,7 +94,7 @@ def _designs(rows: Rows) -> dict[int, tuple[str, float]]:
     starts = rows["event"] == "block_start"
     conditions = [Conditions(**json.loads(detail)) for detail in rows["detail"][starts]]
     numbers = rows["block"][starts].tolist()
-    return {n: (condition_name(c), c.p_free) for n, c in zip(numbers, conditions, strict=True)}
+    return {n: (c.label, c.p_free) for n, c in zip(numbers, conditions, strict=True)}
 
 
 def _words(words: np.ndarray) -> pd.Categorical:

@@ -16,11 +16,11 @@ from ..reporting.page import Section
 from .design import block_conditions, modulators
 from .exporting import run_table
 from .first_level import Options, fit_first_level
+from .glm_page import map_section, write_report
 from .group import PEAK_COLUMNS, GroupMap, group_test, peaks, volume
 from .images import Series, find_series, load, read_mask
 from .names import folder, stem
 from .regions import CONTRASTED, PPI
-from .report import map_section, write_report
 from .runs import Run, scanned
 from .updates import MODULATORS
 

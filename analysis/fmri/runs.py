@@ -11,12 +11,13 @@ import pandas as pd
 
 from ...task.errors import InputError
 from ...task.log import Header
-from ..fitting import fit_group, fit_recordings, fittable, unfit_reason
-from ..models.catalogue import Model, ModelName, get_model
-from ..models.choices import count_actions
-from ..participants import read_participants
-from ..recordings import KEY, Recording, recordings
-from ..recordings import runs as split_runs
+from ..data.keys import KEY
+from ..data.participants import read_participants
+from ..data.recordings import Recording, cohorts, count_actions, recordings
+from ..data.recordings import runs as split_runs
+from ..inference.fitting import fit_group, fit_recordings, fittable, unfit_reason
+from ..models.catalogue import ModelName, get_model
+from ..models.model import Model
 from .events import Learned, Rows, event_table
 from .scans import RunKey, ScanFacts, read_scans, run_key, run_label
 from .timing import Scan, locate_scan
@@ -185,18 +186,15 @@ def _parameter_values(
     """The parameters of each recording that can be modelled."""
     if kind not in ("group", "individual"):
         raise InputError(f"parameters is {kind}; it must be group or individual.")
-    cohorts, unfit = defaultdict(list), defaultdict(list)
-    for recording in recorded:
-        cohort = f"{recording.protocol} {recording.session}".strip()
-        cohorts[cohort].append(recording)
-        if reason := unfit_reason(recording):
-            unfit[cohort, reason].append(recording.participant)
-    for (cohort, reason), who in unfit.items():
-        logger.warning(f"No modulators in {cohort}, {reason}: {', '.join(who)}")
-
     values = {}
-    for cohort, everyone in cohorts.items():
-        if not (members := fittable(everyone)):
+    for cohort in cohorts(recorded):
+        unfit = defaultdict(list)
+        for recording in cohort.recordings:
+            if reason := unfit_reason(recording):
+                unfit[reason].append(recording.participant)
+        for reason, who in unfit.items():
+            logger.warning(f"No modulators in {cohort.label}, {reason}: {', '.join(who)}")
+        if not (members := fittable(cohort.recordings)):
             continue
         fits: list = (
             [fit_group(members, model)] * len(members)
@@ -208,14 +206,15 @@ def _parameter_values(
             values[member] = model.complete(model.select(fit, actions) | dict(fixed), actions)
         if bound := {name for fit in fits for name in fit["on_bound"].split()}.difference(fixed):
             ends = "the group's fit ends" if kind == "group" else "some fits end"
-            logger.warning(f"In {cohort}, {ends} on a bound of {', '.join(sorted(bound))}.")
+            logger.warning(f"In {cohort.label}, {ends} on a bound of {', '.join(sorted(bound))}.")
     return values
 
 
 def _learn(recording: Recording, model: Model, values: Values) -> list[Learned]:
     if not (values and model.rule):
         return []
-    learned = [(block, *updates(block, model.rule, values)) for block in recording.blocks]
+    traces = zip(recording.blocks, model.trace(recording.blocks, values), strict=True)
+    learned = [(block, *updates(block, trace)) for block, trace in traces]
     if not all(np.isfinite(at_presses[:, :3]).all() for _, at_presses, _ in learned):
         raise InputError(f"{recording.label}: {model.name}'s beliefs are not finite at {values}.")
     return learned

@@ -1,1 +1,1 @@
-"""Learning rules, and the compiled code that runs and fits them."""
+"""What a model is, the learning rules, and the families of models built on them."""

@@ -1,23 +1,18 @@
 """The models by name: a learning rule or none, with or without the repeat term."""
 
 import runpy
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from traceback import extract_tb
 
-import numpy as np
-
 from ...task.errors import InputError
+from ._threshold.model import ThresholdModel
 from .delta_rules import MBRL, PREDICTION_ERROR
 from .kalman import KALMAN, KALMAN_DRIFT
-from .rule import Parameter, Rule
+from .model import Model
+from .rule import Rule
 
-K = Parameter("k", 0, 10, default=1)
-TAU = Parameter("tau", 0, 1000, default=10, grid=(0, *np.geomspace(0.01, 1000, 200)))
-RHO = Parameter("rho", -20, 20, default=1)
-BIAS = Parameter("bias", -20, 20, default=0)
-WEIGHTS = (TAU, RHO, BIAS)
 RULES = (KALMAN, KALMAN_DRIFT, PREDICTION_ERROR, MBRL)
 _RESERVED = {  # the other columns of the fits table
     *("participant", "session", "protocol", "model", "n_choices", "n_parameters", "nll", "bic"),
@@ -25,45 +20,17 @@ _RESERVED = {  # the other columns of the fits table
 }
 
 
-@dataclass(frozen=True)
-class Model:
-    """A way to value actions (a ``rule``, the ``static`` contingencies, or none) and to choose."""
-
-    name: str
-    rule: Rule | None = None
-    static: bool = False
-    repeat: bool = False
-
-    def parameters(self, actions: int = 2) -> tuple[Parameter, ...]:
-        """The free parameters in a task with this many actions."""
-        learning = (*self.rule.parameters, K) if self.rule else ()
-        used = (bool(self.rule) or self.static, self.repeat, actions == 1)
-        return (*learning, *(weight for weight, use in zip(WEIGHTS, used, strict=True) if use))
-
-    def complete(self, given: Mapping[str, float] | None, actions: int = 2) -> dict[str, float]:
-        """Check the ``given`` values of parameters, and fill in the rest with their defaults."""
-        parameters = {parameter.name: parameter for parameter in self.parameters(actions)}
-        for name, value in (given or {}).items():
-            if name not in parameters:
-                raise InputError(f"{self.name} has no {name}; it has {', '.join(parameters)}.")
-            low, high = parameters[name].low, parameters[name].high
-            if not low <= value <= high:
-                raise InputError(f"{name} is {value:g}; it must be between {low:g} and {high:g}.")
-        return {name: float((given or {}).get(name, p.default)) for name, p in parameters.items()}
-
-    def select(self, row: Mapping, actions: int = 2) -> dict[str, float]:
-        """This model's parameters, out of a row of fits."""
-        return {p.name: float(row[p.name]) for p in self.parameters(actions)}
-
-
-def _with_repeat(model: Model) -> Model:
+def _with_repeat(model: ThresholdModel) -> ThresholdModel:
     return replace(model, name=f"{model.name}+repeat", repeat=True)
 
 
-_PLAIN = (*(Model(rule.name, rule) for rule in RULES), Model("static", static=True))
+_PLAIN = (
+    *(ThresholdModel(rule.name, rule) for rule in RULES),
+    ThresholdModel("static", static=True),
+)
 BUILT_IN = {
     model.name: model
-    for model in (*_PLAIN, *map(_with_repeat, _PLAIN), Model("repeat", repeat=True))
+    for model in (*_PLAIN, *map(_with_repeat, _PLAIN), ThresholdModel("repeat", repeat=True))
 }
 ModelName = str | Path | Rule | Model
 
@@ -115,10 +82,10 @@ def _read_rule(path: Path) -> Rule:
     return rules[0]
 
 
-def _own_model(rule: Rule) -> Model:
+def _own_model(rule: Rule) -> ThresholdModel:
     names = [parameter.name for parameter in rule.parameters]
     if rule.name in BUILT_IN and rule not in RULES:
         raise InputError(f"{rule.name} is a built-in model; give your rule another name.")
     if taken := {name for name in names if name in _RESERVED or names.count(name) > 1}:
         raise InputError(f"{rule.name}: the parameter name {taken.pop()} is taken.")
-    return Model(rule.name, rule)
+    return ThresholdModel(rule.name, rule)

@@ -15,7 +15,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 def digest(*sources: str | Path) -> str:
     """A fingerprint of Python files, and of the Python files in folders."""
     paths = [Path(source) for source in sources]
-    files = [file for path in paths for file in (path.glob("*.py") if path.is_dir() else [path])]
+    files = [file for path in paths for file in (path.rglob("*.py") if path.is_dir() else [path])]
     return sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()[:12]
 
 

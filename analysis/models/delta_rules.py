@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .rule import Parameter, Rule, State
+from .parameter import Parameter
+from .rule import Rule, State
 
 # The likelihood is rough near 1, where the prediction-error rule overshoots, so the grid is
 # logarithmic at the low end and crowds together again at the high end.

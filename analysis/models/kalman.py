@@ -10,7 +10,8 @@ With inputs a = (left, right, 1), outcomes o, beliefs M and covariance C::
 import numpy as np
 from numba.extending import register_jitable
 
-from .rule import Parameter, Rule, State
+from .parameter import Parameter
+from .rule import Rule, State
 
 NU = Parameter("nu", 0.01, 1000, default=5)
 DRIFT = Parameter("drift", 0, 10, default=0.01, grid=(0, *np.geomspace(1e-6, 10, 200)))

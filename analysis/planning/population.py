@@ -11,9 +11,10 @@ import pandas as pd
 from ...task.errors import InputError
 from ...task.protocol import Protocol
 from ...task.tables import column_name, decimal_point, read_table
-from ..models.catalogue import BUILT_IN, Model, ModelName, get_model
-from ..recordings import Recording
-from ..simulation import simulate_recording
+from ..data.recordings import Recording
+from ..models.catalogue import BUILT_IN, ModelName, get_model
+from ..models.model import Model
+from .simulation import simulate_recording
 
 SPREAD = 0.7  # on the log scale: two people in three lie within a factor of 2 of the default
 

@@ -13,13 +13,12 @@ from ...task.contingency import count_contingency, pool
 from ...task.errors import InputError
 from ...task.log import MICROSECONDS
 from ...task.protocol import Protocol, load_protocol
-from ..behaviour import CONDITIONS, condition
+from ..behaviour.measures import CONDITIONS
+from ..data.recordings import Block
 from ..jobs import Workers
-from ..models.catalogue import Model, ModelName, get_models
-from ..models.replay import replay
-from ..models.steps import TIME
-from ..recordings import Block
-from ..simulation import MAX_PARTICIPANTS, check_count, simulate_recording
+from ..models.catalogue import ModelName, get_models
+from ..models.model import Model
+from .simulation import MAX_PARTICIPANTS, check_count, simulate_recording
 
 LEARNERS = ("kalman", "prediction-error", "mbrl")
 POINTS = 61  # along a block
@@ -62,6 +61,7 @@ def parameter_maps(
     seed: int = 1,
     pressing: str = "steady",
     workers: Workers | None = None,
+    jobs: int | None = None,
 ) -> pd.DataFrame:
     """How well each model tells the actions apart, over its first parameter and tau.
 
@@ -75,7 +75,7 @@ def parameter_maps(
         for value, tau in product(first.values(MAP_SIDE), TAUS)
     ]
     work = partial(_map_point, load_protocol(protocol), participants, seed, pressing)
-    return pd.DataFrame((workers or Workers()).map(work, tasks, "mapping"))
+    return pd.DataFrame((workers or Workers(jobs)).map(work, tasks, "mapping"))
 
 
 def _learners(models: Iterable[ModelName] | None, participants: int) -> list[Model]:
@@ -99,7 +99,7 @@ def _play(
     for index in range(count):
         for block in simulate_recording(protocol, index, model, values, seed, pressing).blocks:
             for position, action in enumerate(block.conditions.earns):
-                played.get(condition(block.conditions, action), []).append((block, position))
+                played.get(block.conditions.condition(action), []).append((block, position))
     if not all(played.values()):
         raise InputError(f"{protocol.name} has no contingent and degraded action to compare.")
     return played
@@ -109,10 +109,9 @@ def _beliefs(
     block: Block, position: int, model: Model, values: Mapping[str, float], times: np.ndarray
 ) -> np.ndarray:
     """An action's Q at these seconds into the block: with two actions, its larger belief."""
-    assert model.rule
-    steps, states = replay(block, model.rule, values)
-    rows = np.searchsorted(steps[:, TIME], times * MICROSECONDS, "right")
-    return states[rows, 2 * position : 2 * position + len(block.conditions.earns)].max(axis=1)
+    (trace,) = model.trace([block], values)
+    rows = np.searchsorted(trace.time, times * MICROSECONDS, "right")
+    return trace.beliefs[rows, position, : len(block.conditions.earns)].max(axis=1)
 
 
 def _delta_p(actions: list[tuple[Block, int]]) -> float:

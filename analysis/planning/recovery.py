@@ -10,15 +10,16 @@ import pandas as pd
 
 from ...task.errors import InputError
 from ...task.protocol import load_protocol
-from ..fitting import fit_rows, fittable
-from ..hierarchy import hierarchical_fit
-from ..intervals import profile_intervals
+from ..data.recordings import Recording
+from ..inference.fitting import fit_rows, fittable
+from ..inference.hierarchy import hierarchical_fit
+from ..inference.intervals import profile_intervals
 from ..jobs import Workers
-from ..models.catalogue import Model, ModelName, get_models
-from ..models.rule import Parameter
-from ..recordings import Recording
-from ..simulation import check_count
+from ..models.catalogue import ModelName, get_models
+from ..models.model import Model
+from ..models.parameter import Parameter
 from .population import Fits, population
+from .simulation import check_count
 
 PAPERS_MODELS = ("kalman", "prediction-error", "mbrl", "static")
 MAX_PARTICIPANTS = 1000
@@ -47,13 +48,14 @@ def recover(
     fits: Fits = None,
     pressing: str = "steady",
     workers: Workers | None = None,
+    jobs: int | None = None,
 ) -> Recovery:
     """Simulate ``participants`` from each model, by default the paper's four, and fit them all.
 
     True parameters are drawn from ``fits``, or else from around the defaults.
     """
     check_count("participants", participants, MAX_PARTICIPANTS)
-    design, workers = load_protocol(protocol), workers or Workers()
+    design, workers = load_protocol(protocol), workers or Workers(jobs)
     chosen = get_models(PAPERS_MODELS if models is None else models)
     groups = [population(design, model, fits, pressing, seed) for model in chosen]
     estimates, winners = [], []

@@ -10,12 +10,12 @@ from scipy.special import stdtrit
 
 from ...task.errors import InputError
 from ...task.protocol import load_protocol
-from ..behaviour import samples
-from ..hypotheses import scores
+from ..behaviour.hypotheses import scores
+from ..behaviour.measures import samples
 from ..jobs import Workers
 from ..models.catalogue import ModelName
-from ..simulation import MAX_PARTICIPANTS
 from .population import Fits, Population, population
+from .simulation import MAX_PARTICIPANTS
 
 MEASURES = ("presses", "share")  # no model says how people rate, so ratings are left out
 MIN_POOL = 20
@@ -47,6 +47,7 @@ def power(
     target: float = 0.8,
     alpha: float = 0.05,
     workers: Workers | None = None,
+    jobs: int | None = None,
 ) -> Power:
     """Simulate a ``pool`` of people, draw studies from it, and run the report's paired t-test.
 
@@ -63,7 +64,9 @@ def power(
             raise InputError(f"{name} is {value:g}; it must lie between 0 and 1.")
     people = population(load_protocol(protocol), model, fits, pressing, seed)
     batches = [range(first, min(first + BATCH, pool)) for first in range(0, pool, BATCH)]
-    table = pd.concat((workers or Workers()).map(partial(_scores, people), batches, "simulating"))
+    table = pd.concat(
+        (workers or Workers(jobs)).map(partial(_scores, people), batches, "simulating")
+    )
     if table.empty or table.columns.empty:
         raise InputError(
             f"{people.protocol.name} has no contingent and degraded action to compare."

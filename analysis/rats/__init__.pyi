@@ -1,13 +1,13 @@
 from .closed_loop import close_the_loop as close_the_loop
 from .closed_loop import verdicts as verdicts
 from .days import read_rats as read_rats
+from .fit_page import report_rats as report_rats
 from .fitting import compare_rat_models as compare_rat_models
 from .fitting import fit_rats as fit_rats
 from .fitting import score_rats as score_rats
 from .importing import import_rats as import_rats
-from .loop_report import report_loop as report_loop
+from .loop_page import report_loop as report_loop
 from .models import Timing as Timing
 from .predictions import action_frequencies as action_frequencies
 from .predictions import action_rates as action_rates
-from .report import report_rats as report_rats
 from .simulation import simulate_rats as simulate_rats

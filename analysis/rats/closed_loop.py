@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ...task.log import microseconds
+from ..behaviour.statistics import ALPHA, holm, paired_t
 from ..jobs import Workers
-from ..statistics import ALPHA, holm, paired_t
 from . import schedules
 from .days import PRESSED, REWARDED
 from .models import DEFAULT_MODELS

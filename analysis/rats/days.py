@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from ...task.errors import InputError
-from ...task.log import FINISH_MARKS, MICROSECONDS, Event, Header, microseconds, write_log
-from ..participants import MAX_GROUPS, read_participants
-from ..recordings import runs
+from ...task.log import MICROSECONDS, Event, Header, microseconds, write_log
+from ...task.log_reader import finished_blocks
+from ..data.operant.sessions import MAX_SECONDS
+from ..data.participants import MAX_GROUPS, read_participants
+from ..data.recordings import runs
 
 PROTOCOL = "operant"
 EVENTS = ("press", "visit", "outcome")
 PRESSED, VISITED, REWARDED = range(3)  # also their order at one timestamp
-MAX_SECONDS = 24 * 3600
-MAX_EVENTS = 1_000_000
 UNGROUPED = "ungrouped"
 logger = logging.getLogger(__name__)
 
@@ -88,7 +88,7 @@ def read_rats(
     for header, run in runs(logs):
         if header.species != "rat":
             continue
-        if set(FINISH_MARKS) <= set(run["event"]):
+        if finished_blocks(run["block"], run["event"]):
             found[header.participant].append((header, _day(header, run)))
         else:
             notes.append(f"{header.participant}'s {header.session} is left out: it is unfinished.")

@@ -9,8 +9,9 @@ import pandas as pd
 from scipy.special import xlogy
 
 from ...task.errors import InputError
-from ..comparison import compare
+from ..inference.comparison import compare
 from ..jobs import Workers
+from ..models.model import Fit
 from .days import Rat
 from .frequencies import acts
 from .models import DEFAULT_MODELS, PAPER, Model, Parameters, Timing, find_model
@@ -117,21 +118,17 @@ def _describe(replays: list[Replay], p: Parameters, method: str) -> dict[str, ob
         differences = Frequencies(replays, space).differences([p])
     status = f"values diverge in session {diverged}" if diverged else "ok"
     chance, constant = np.sum([_baselines(replay) for replay in replays], axis=0)
+    values = {name: getattr(p, name) for name in model.free}
     return {
         "participant": first.rat.name,
         "group": first.rat.group,
         "model": model.name,
         "method": method,
         "choices": model.choices(first.timing),
-        "n_choices": choices,
-        "n_parameters": count,
-        "nll": nll,
-        "bic": 2 * nll + count * np.log(max(choices, 1)),
+        **Fit(nll, choices, values, space.on_bound(p) if count else ()).row(count),
         "chance_nll": chance,
         "constant_nll": constant,
         "frequency_error": np.sqrt(np.mean(differences**2)),
-        **{name: getattr(p, name) for name in model.free},
-        "on_bound": " ".join(space.on_bound(p)) if count else "",
         "status": status if choices else "no choices",
     }
 

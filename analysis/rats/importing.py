@@ -15,13 +15,13 @@ from ...task.errors import InputError
 from ...task.log import MICROSECONDS, Header
 from ...task.settings import read_settings
 from ...task.tables import NoHeaderError
-from ..logs import MAX_LOGS
+from ..data.logs import MAX_LOGS
+from ..data.operant.codes import KINDS, CodeMap
+from ..data.operant.sessions import Session
+from ..data.operant.sources import read_sessions
+from ..data.participants import MAX_GROUP_NAME
 from ..outputs import staged
-from ..participants import MAX_GROUP_NAME
-from .codes import KINDS, CodeMap
 from .days import PROTOCOL, Day, natural_order, write_day
-from .sessions import Session
-from .sources import read_sessions
 
 logger = logging.getLogger(__name__)
 

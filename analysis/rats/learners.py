@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..models._threshold.policy import drive
 from ..models.kalman import kalman_step
-from ..models.policy import drive
 from . import factorized, sequence
 from .models import Parameters, compiled
 from .policy import choose, has_diverged

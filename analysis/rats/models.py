@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ...task.errors import InputError
 from ..models.compiling import compiler, digest
+from ..models.parameter import Parameter, complete
 
 DEFAULT_MODELS = ("sequence-1", "sequence-2", "factorized", "factorized+bias")
 MAX_MEMORY = 20  # events; the state must fit one whole number
@@ -31,16 +32,21 @@ class Parameters(NamedTuple):
 
 
 LEARNING = ("alpha", "gamma", "cost", "trace")  # the rest only turn values into choices
-BOUNDS = {  # of a fit
-    "alpha": (1e-4, 1.0),
-    "gamma": (0.001, 0.99),
-    "beta": (0.01, 100.0),
-    "cost": (-1.0, 1.0),
-    "trace": (0.5, 60.0),
-    "press_bias": (-20.0, 20.0),
-    "visit_bias": (-20.0, 20.0),
+PARAMETERS = {
+    name: Parameter(name, low, high, getattr(Parameters(), name))
+    for name, low, high in (
+        ("alpha", 1e-4, 1.0),
+        ("gamma", 0.001, 0.99),
+        ("beta", 0.01, 100.0),
+        ("cost", -1.0, 1.0),
+        ("trace", 0.5, 60.0),
+        ("press_bias", -20.0, 20.0),
+        ("visit_bias", -20.0, 20.0),
+    )
 }
-ALLOWED = {"alpha": (0, 10), "gamma": (0, 1), "beta": (0, 1000), "trace": (0.01, 3600)}  # if given
+# Values that a user gives may lie past a fit's bounds, to show no learning or divergence.
+_WIDER = {"alpha": (0, 10), "gamma": (0, 1), "beta": (0, 1000), "trace": (0.01, 3600)}
+_GIVEN = {n: Parameter(n, *_WIDER.get(n, (-1000, 1000)), p.default) for n, p in PARAMETERS.items()}
 
 
 @dataclass(frozen=True)
@@ -83,13 +89,7 @@ class Model:
 
     def parameters(self, values: Mapping[str, float]) -> Parameters:
         """The paper's parameters, with ``values`` in their place."""
-        for name, value in values.items():
-            if name not in self.free:
-                raise InputError(f"{self.name} has {', '.join(self.free)}, but no {name}.")
-            low, high = ALLOWED.get(name, (-1000, 1000))
-            if not low <= value <= high:
-                raise InputError(f"{name} is {value:g}; it must be from {low:g} to {high:g}.")
-        return Parameters(**{name: float(value) for name, value in values.items()})
+        return Parameters(**complete(self.name, [_GIVEN[name] for name in self.free], values))
 
 
 def find_model(name: str) -> Model:

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import policy
 from .frequencies import Tally, group_mean, tally
-from .models import BOUNDS, LEARNING, Parameters
+from .models import LEARNING, PARAMETERS, Parameters
 from .replay import Replay
 from .steps import Course
 
@@ -28,7 +28,7 @@ class Space:
         self.names, self.others = sorted(names, key=lambda name: name not in LEARNING), others
         self.learning = sum(name in LEARNING for name in names)
         self._logged = np.isin(self.names, LOGGED)
-        self._limits = np.transpose([BOUNDS[name] for name in self.names])
+        self._limits = np.transpose([(PARAMETERS[n].low, PARAMETERS[n].high) for n in self.names])
         self.low, self.high = (self._scaled(limit) for limit in self._limits)
 
     def point(self, p: Parameters) -> np.ndarray:

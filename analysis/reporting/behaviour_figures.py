@@ -8,16 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import stats
 
-from ..behaviour import (
+from ..behaviour.hypotheses import scores
+from ..behaviour.measures import (
     CONDITIONS,
     MAX_DELAY,
-    Sample,
+    BehaviourSample,
     cell_measures,
     delays,
     participant_measures,
     time_course,
 )
-from ..hypotheses import scores
 from .style import BLUE, COLOURS, GREY, PAGE, RED, panels, styled
 
 CONDITION_COLOURS = {"contingent": BLUE, "degraded": RED, "baseline": GREY}
@@ -37,7 +37,7 @@ SCORE_LABELS = {
 
 
 @styled
-def plot_degradation(sample: Sample, beside: Sequence[Sample] = ()) -> Figure:
+def plot_degradation(sample: BehaviourSample, beside: Sequence[BehaviourSample] = ()) -> Figure:
     """Figure 2: pressing over time, then presses, ratings and experienced ΔP by condition.
 
     The samples ``beside``, such as the signalled follow-up, join the panels after the first.
@@ -57,7 +57,7 @@ def plot_degradation(sample: Sample, beside: Sequence[Sample] = ()) -> Figure:
 
 
 @styled
-def plot_causality(sample: Sample) -> Figure:
+def plot_causality(sample: BehaviourSample) -> Figure:
     """Figure 3: choices against ratings, outcomes against presses, and the delays to outcomes."""
     table = participant_measures(sample)
     outcomes = table["outcomes"].notna().any()
@@ -83,7 +83,7 @@ def plot_causality(sample: Sample) -> Figure:
 
 
 @styled
-def plot_cells(sample: Sample) -> Figure:
+def plot_cells(sample: BehaviourSample) -> Figure:
     """Figure 6A–B: presses and ratings by ΔP, where the free snack is the same or different."""
     cells = cell_measures(sample)
     figure, axes = panels(1, 2, width=PAGE * 0.75)
@@ -104,7 +104,7 @@ def plot_cells(sample: Sample) -> Figure:
 
 
 @styled
-def plot_groups(sample: Sample, groups: pd.Series) -> Figure:
+def plot_groups(sample: BehaviourSample, groups: pd.Series) -> Figure:
     """Each participant's scores by group. ``groups`` is indexed by participant."""
     table = scores(sample)
     figure, axes = panels(1, table.shape[1], width=PAGE * max(table.shape[1], 2) / 4, height=2.6)
@@ -150,7 +150,7 @@ def letter(axes: np.ndarray) -> None:
         panel.set_title(chr(ord("A") + index))
 
 
-def _short_name(sample: Sample, beside: Sequence[Sample]) -> str:
+def _short_name(sample: BehaviourSample, beside: Sequence[BehaviourSample]) -> str:
     return "" if not beside else "Signalled" if sample.signalled else "Unsignalled"
 
 

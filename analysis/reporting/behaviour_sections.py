@@ -4,18 +4,19 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ..behaviour import (
+from ..behaviour.hypotheses import DIFFERENCE
+from ..behaviour.measures import (
     CONDITIONS,
     MAX_DELAY,
-    Sample,
+    BehaviourSample,
     cell_measures,
     participant_measures,
     unsignalled_twins,
 )
-from ..hypotheses import DIFFERENCE
-from ..results import Results, rows_of, with_key
+from ..data.keys import rows_of, with_key
 from .behaviour_figures import plot_causality, plot_cells, plot_degradation, plot_groups
 from .page import Part, Section, Table, plot
+from .results import Results
 from .wording import MEASURES, file_name, tests_view, title
 
 _SCORES = "Ratings, presses per block and shares are differences: contingent less degraded."
@@ -38,7 +39,7 @@ def behaviour_sections(results: Results) -> Iterator[Section]:
         yield Section("Between sessions", parts)
 
 
-def _sample_parts(sample: Sample, results: Results) -> Iterator[Part]:
+def _sample_parts(sample: BehaviourSample, results: Results) -> Iterator[Part]:
     tests, measures = rows_of(results.tests, sample.key), participant_measures(sample)
     comparing = tests["measure"].str.contains("_by_")
     if sample.actions == 1:
@@ -62,7 +63,9 @@ def _sample_parts(sample: Sample, results: Results) -> Iterator[Part]:
         yield Section("Groups", [drawn, tests_view(own, _SCORES)])
 
 
-def _two_actions(sample: Sample, results: Results, measures: pd.DataFrame) -> Iterator[Part]:
+def _two_actions(
+    sample: BehaviourSample, results: Results, measures: pd.DataFrame
+) -> Iterator[Part]:
     twins = [s for s in results.samples if sample in unsignalled_twins(s, results.samples)]
     yield plot(
         file_name("figure2", sample.key),
@@ -85,7 +88,7 @@ def _two_actions(sample: Sample, results: Results, measures: pd.DataFrame) -> It
         yield plot(file_name("figure3", sample.key), plot_causality(sample), caption)
 
 
-def _one_action(sample: Sample) -> Iterator[Part]:
+def _one_action(sample: BehaviourSample) -> Iterator[Part]:
     yield plot(
         file_name("figure6", sample.key),
         plot_cells(sample),

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from ..behaviour import Sample, participant_measures
-from ..comparison import EVIDENCE
-from ..results import Cohort, Results, rows_of
-from ..scrutiny import Scrutiny
-from ..statistics import ALPHA
+from ..behaviour.measures import BehaviourSample, participant_measures
+from ..behaviour.statistics import ALPHA
+from ..data.keys import rows_of
+from ..inference.checks import ModelChecks
+from ..inference.cohort import FittedCohort
+from ..inference.comparison import EVIDENCE
+from .check_sections import check_findings
 from .page import Bullets, Part, Section, number
-from .scrutiny_sections import scrutiny_findings
+from .results import Results
 from .wording import cite, counted, listed, p_text, title
 
 PAPERS_MODELS = ["kalman", "prediction-error", "mbrl", "static"]
@@ -28,7 +30,7 @@ SCORES = {
 }
 
 
-def findings(results: Results, checked: Sequence[Scrutiny] = ()) -> Section:
+def findings(results: Results, checked: Sequence[ModelChecks] = ()) -> Section:
     """The section that opens the report."""
     parts: list[Part] = [" ".join(_overview(results))]
     for sample in results.samples:
@@ -41,13 +43,13 @@ def findings(results: Results, checked: Sequence[Scrutiny] = ()) -> Section:
     for cohort in results.cohorts:
         tests = rows_of(results.tests, cohort.key | {"design": ""})
         sentences = [*model_findings(cohort), *_comparisons(tests, "group")]
-        sentences += [s for own in checked if own.cohort is cohort for s in scrutiny_findings(own)]
+        sentences += [s for own in checked if own.cohort is cohort for s in check_findings(own)]
         heading = f"Models of {title(cohort.key)} (n = {len(cohort.recordings)})"
         parts.append(Section(heading, [Bullets(sentences)]))
     return Section("Findings", parts)
 
 
-def behaviour_findings(sample: Sample, tests: pd.DataFrame) -> Iterator[str]:
+def behaviour_findings(sample: BehaviourSample, tests: pd.DataFrame) -> Iterator[str]:
     """What one sample did, given its rows of the tests."""
     table, by_measure = participant_measures(sample), _by_measure(tests)
     if "presses" not in by_measure:
@@ -75,7 +77,7 @@ def behaviour_findings(sample: Sample, tests: pd.DataFrame) -> Iterator[str]:
     yield from _comparisons(tests, "group")
 
 
-def model_findings(cohort: Cohort) -> Iterator[str]:
+def model_findings(cohort: FittedCohort) -> Iterator[str]:
     """Which model won, whether that survives the repeat term, and how many fits hit a bound."""
     table = cohort.comparison.set_index("model").sort_values("bic")
     plain, repeating = table[~table["repeat"]], table[table["repeat"]]
@@ -135,7 +137,7 @@ def _by_measure(tests: pd.DataFrame) -> dict[str, Mapping]:
     return {test["measure"]: test for test in tests.to_dict("records")}
 
 
-def _paired(sample: Sample, measure: str, table: pd.DataFrame, tests: Mapping) -> str:
+def _paired(sample: BehaviourSample, measure: str, table: pd.DataFrame, tests: Mapping) -> str:
     (subject, more, less), test = CLAIMS[measure], tests[measure]
     if not test["n"]:
         return f"{subject} cannot be compared: nobody has it in both conditions."

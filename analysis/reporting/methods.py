@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from ..behaviour import MAX_DELAY, Sample
-from ..comparison import EVIDENCE
-from ..morris import FILE_NAME
-from ..results import Results, followed_model
-from ..statistics import ALPHA
+from ..behaviour.measures import MAX_DELAY, BehaviourSample
+from ..behaviour.statistics import ALPHA
+from ..data.morris import FILE_NAME
+from ..inference.cohort import followed_model
+from ..inference.comparison import EVIDENCE
 from .page import Part, Section
+from .results import Results
 from .wording import SYMBOLS, counted, listed, title
 
 PACKAGES = ("vending-task", "numpy", "scipy", "pandas", "pingouin", "numba", "matplotlib")
@@ -30,7 +31,7 @@ def methods(results: Results, more: str = "") -> Section:
     return Section("Methods", parts)
 
 
-def _design(sample: Sample) -> str:
+def _design(sample: BehaviourSample) -> str:
     blocks = [block.conditions for recording in sample.recordings for block in recording.blocks]
     return (
         f"In {title(sample.key)}, {counted(len(sample.recordings), 'participant')} finished "

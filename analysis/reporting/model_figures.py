@@ -5,16 +5,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..models.catalogue import Model
-from ..models.rule import Parameter
-from ..results import Cohort
+from ..inference.cohort import FittedCohort
+from ..models.model import Model
+from ..models.parameter import Parameter
 from .behaviour_figures import draw_groups, letter
 from .style import BLUE, GREY, PAGE, SKY, panels, styled
 from .wording import SYMBOLS
 
 
 @styled
-def plot_comparison(cohort: Cohort) -> Figure:
+def plot_comparison(cohort: FittedCohort) -> Figure:
     """Fit, group Bayes factor and random-effects selection, without and with the repeat term."""
     table = cohort.comparison.merge(
         cohort.selection[["model", "frequency", "protected_exceedance"]]
@@ -42,7 +42,7 @@ def plot_comparison(cohort: Cohort) -> Figure:
 
 
 @styled
-def plot_parameters(cohort: Cohort, model: Model, groups: pd.Series | None = None) -> Figure:
+def plot_parameters(cohort: FittedCohort, model: Model, groups: pd.Series | None = None) -> Figure:
     """Each participant's parameters of one model, by group if there are groups."""
     fits = cohort.fits[cohort.fits["model"] == model.name].set_index("participant")
     if groups is None or (groups.reindex(fits.index) == "").all():

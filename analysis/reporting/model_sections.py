@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ..comparison import EVIDENCE
-from ..results import Cohort, Results, followed_model, rows_of
+from ..data.keys import rows_of
+from ..inference.cohort import FittedCohort, followed_model
+from ..inference.comparison import EVIDENCE
 from .model_figures import plot_comparison, plot_parameters
 from .page import Part, Section, Table, number, p_value, plot
+from .results import Results
 from .wording import SYMBOLS, counted, file_name, tests_view, title
 
 SELECTION = {
@@ -31,7 +33,7 @@ PARAMETERS = {
 }
 
 
-def model_section(cohort: Cohort, results: Results) -> Section:
+def model_section(cohort: FittedCohort, results: Results) -> Section:
     """Table 1, random-effects selection and the parameters, for one protocol and session."""
     choices = counted(int(cohort.comparison["n_choices"].iloc[0]), "choice")
     return Section(
@@ -72,7 +74,7 @@ def parameter_headings(table: pd.DataFrame) -> dict[str, str]:
     return {name: words.get(name, name.replace("_", " ")) for name in names if name not in hidden}
 
 
-def _parameters(cohort: Cohort, results: Results) -> Iterator[Part]:
+def _parameters(cohort: FittedCohort, results: Results) -> Iterator[Part]:
     if model := followed_model(results.models):
         yield plot(
             file_name("parameters", cohort.key),

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ...task.log import MICROSECONDS
-from ..behaviour import condition, has_outcomes
-from ..recordings import Recording
+from ..behaviour.measures import has_outcomes
+from ..data.recordings import Recording
 from .behaviour_figures import CONDITION_COLOURS
 from .style import GREEN, PAGE, styled
 
@@ -86,7 +86,7 @@ def _event_lines(recording: Recording, starts: np.ndarray) -> tuple[list[str], L
     for block, start in zip(recording.blocks, starts, strict=False):
         c = block.conditions
         events = {
-            action: (condition(c, action), block.press_times[block.press_actions == position])
+            action: (c.condition(action), block.press_times[block.press_actions == position])
             for position, action in enumerate(c.earns)
         }
         events["earned"] = ("outcome", block.outcome_times[~block.outcome_free])
@@ -107,9 +107,9 @@ def _model_lines(
         c, rows = block.conditions, columns["block"] == block.number
         snacks = list(c.earns.values())
         shown = [("Belief", "background", f"background_o{1 if c.free_snack == snacks[0] else 2}")]
-        shown += [("Belief", condition(c, a), f"{a}_o{n}") for n, a in enumerate(c.earns, 1)]
+        shown += [("Belief", c.condition(a), f"{a}_o{n}") for n, a in enumerate(c.earns, 1)]
         action = c.degraded or next(iter(c.earns))
-        shown.append(("Covariance", condition(c, action), f"covariance_{action}"))
+        shown.append(("Covariance", c.condition(action), f"covariance_{action}"))
         for panel, colour, column in shown:
             if column in columns:
                 points = [start + columns["block_time"][rows], columns[column][rows]]

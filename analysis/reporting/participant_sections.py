@@ -5,16 +5,17 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ..behaviour import block_measures, participant_measures
-from ..beliefs import trace
-from ..fitting import left_out, unfit_reason
+from ..behaviour.measures import block_measures, participant_measures
+from ..data.keys import KEY, with_key
+from ..data.recordings import Recording, count_actions
+from ..inference.cohort import followed_model
+from ..inference.fitting import left_out, unfit_reason
 from ..jobs import Workers
-from ..models.choices import count_actions
-from ..recordings import KEY, Recording
-from ..results import Results, followed_model, with_key
+from ..models.beliefs import trace
 from .model_sections import parameter_headings
 from .page import Bullets, Part, Section, Table, plot
 from .participant_figure import plot_participant
+from .results import Results
 from .wording import counted, file_name, folded_table, title
 
 

@@ -3,19 +3,19 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..data.logs import read_logs
+from ..inference.checks import scrutinise
 from ..jobs import resumable
-from ..logs import read_logs
 from ..models.catalogue import ModelName
 from ..outputs import staged
-from ..results import Results, analyse
-from ..scrutiny import scrutinise
 from .behaviour_sections import behaviour_sections
+from .check_sections import check_methods, check_section
 from .findings import findings
 from .methods import methods
 from .model_sections import model_section
 from .page import write_page
 from .participant_sections import data_section, participants_section
-from .scrutiny_sections import scrutiny_methods, scrutiny_section
+from .results import Results, analyse
 
 PAGE = "report.html"
 
@@ -55,10 +55,10 @@ def report(
             findings(results, checked),
             *behaviour_sections(results),
             *(model_section(cohort, results) for cohort in results.cohorts),
-            *(scrutiny_section(scrutiny, results.models) for scrutiny in checked),
+            *(check_section(checks, results.models) for checks in checked),
             data_section(results),
             participants_section(results),
-            methods(results, scrutiny_methods(seed) if checked else ""),
+            methods(results, check_methods(seed) if checked else ""),
         ]
         write_page(folder, PAGE, "Vending-machine task: results", sections)
     return results

@@ -5,14 +5,14 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import asdict
 
-from ..assignment import closest_snacks
 from ..log import Event
-from ..materials import fill
-from ..plan import Plan
+from ..operator.assignment import closest_snacks
 from ..protocol import plan_blocks
 from ..schedule import ACTIONS
 from . import scenes
 from .block import play_block
+from .materials import fill
+from .plan import Plan
 from .ratings import SETTLE_SECONDS, question, rate_actions, rate_liking
 from .run import NOTICE_SECONDS, Run, Stopped
 from .scenes import Scene

@@ -5,10 +5,10 @@ import random
 from itertools import product
 
 from ..log import Event
-from ..materials import fill
-from ..plan import Plan
 from ..schedule import Conditions
 from . import scenes
+from .materials import fill
+from .plan import Plan
 from .run import Run
 from .scenes import Question
 

@@ -5,8 +5,8 @@ import random
 from collections.abc import Iterable
 
 from ..log import Event
-from ..plan import Plan, run_seconds, volumes
 from ..schedule import ACTIONS
+from .plan import Plan, run_seconds, volumes
 from .run import Input, Room
 from .scenes import Scene
 

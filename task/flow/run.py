@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 from ..log import Event, LogWriter
-from ..plan import Plan
 from . import scenes
+from .plan import Plan
 from .pulses import Pulses
 from .scenes import Scene
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from vending.analysis import read_logs
+from vending.analysis.data.recordings import Recording
 from vending.analysis.fmri import prepare_runs
 from vending.analysis.models.catalogue import get_model
-from vending.analysis.recordings import Recording
-from vending.analysis.simulation import log_events, play
+from vending.analysis.planning.simulation import log_events, play
 from vending.task.flow.pulses import Pulses
 from vending.task.log import Event, Header, write_log
 from vending.task.schedule import Conditions

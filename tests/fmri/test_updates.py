@@ -10,14 +10,14 @@ from handmade_blocks import block, recording
 from vending.analysis import trace
 from vending.analysis.fmri.updates import MODULATORS, updates
 from vending.analysis.models.catalogue import get_model
-from vending.analysis.simulation import play
+from vending.analysis.planning.simulation import play
 
 LEFT, RIGHT = 0, 1
 
 
 def learn(played, model="kalman", **given):
     chosen = get_model(model)
-    parts = updates(played, chosen.rule, chosen.complete(given))
+    parts = updates(played, chosen.trace([played], chosen.complete(given))[0])
     return [pd.DataFrame(part, columns=list(MODULATORS)) for part in parts]
 
 

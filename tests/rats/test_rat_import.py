@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from medpc_files import CODES, VALUES, medpc_file, printout
 
 from vending.analysis.cli import main
-from vending.analysis.rats.codes import CodeMap, unpack
-from vending.analysis.rats.medpc import parse_medpc
+from vending.analysis.data.operant.codes import CodeMap, unpack
+from vending.analysis.data.operant.medpc import parse_medpc
 from vending.task.errors import InputError
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

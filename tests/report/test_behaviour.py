@@ -5,14 +5,14 @@ from handmade_blocks import ONE, block, recording
 from pytest import approx
 
 from vending.analysis import recordings
-from vending.analysis.behaviour import (
+from vending.analysis.behaviour.hypotheses import behaviour_tests, group_tests, scores, within_tests
+from vending.analysis.behaviour.measures import (
     cell_measures,
     delays,
     participant_measures,
     samples,
     time_course,
 )
-from vending.analysis.hypotheses import behaviour_tests, group_tests, scores, within_tests
 from vending.task.contingency import Counts, count_contingency, pool
 
 EXAMPLE = block(

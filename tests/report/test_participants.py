@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from vending.analysis.participants import included, read_participants
+from vending.analysis.data.participants import included, read_participants
 from vending.task.errors import InputError
 
 KNOWN = ["007", "008", "P1"]

@@ -4,8 +4,8 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from vending.analysis import statistics
-from vending.analysis.selection import select_models
+from vending.analysis.behaviour import statistics
+from vending.analysis.inference.selection import select_models
 from vending.task.errors import InputError
 
 SLEEP = pd.Series([1.2, 2.4, 1.3, 1.3, 0.0, 1.0, 1.8, 0.8, 4.6, 1.4])  # Student (1908)

@@ -54,12 +54,12 @@ def data(tmp_path):
 @pytest.fixture
 def admit(data, monkeypatch):
     """Plan a run in the test's data folder."""
-    admission = pytest.importorskip("vending.task.admission")
-    monkeypatch.setattr(admission, "load_materials", cache(admission.load_materials))
+    preflight = pytest.importorskip("vending.task.operator.preflight")
+    monkeypatch.setattr(preflight, "load_materials", cache(preflight.load_materials))
 
     def plan(participant="007", ask=None, **options):
         options = {"data": data, "seed": 1, "skip_intro": True} | options
-        return admission.admit(admission.Request(participant, **options), ask)
+        return preflight.admit(preflight.Request(participant, **options), ask)
 
     return plan
 

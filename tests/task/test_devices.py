@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vending.task.errors import InputError
+from vending.task.hardware import keyboard
+from vending.task.hardware.button_box import PACKET_BYTES, ButtonBox, parse_xid
+from vending.task.hardware.markers import Markers
+from vending.task.hardware.rig import Rig
 from vending.task.log import Event
-from vending.task.rig import Rig
-from vending.task.room import keyboard
-from vending.task.room.button_box import PACKET_BYTES, ButtonBox, parse_xid
-from vending.task.room.markers import Markers
 
 
 def packet(key, pressed=True, timer=0):

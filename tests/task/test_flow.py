@@ -13,11 +13,11 @@ from live_task import write_protocol, write_settings
 from vending.analysis import fit, read_logs, recordings
 from vending.task.flow import scenes
 from vending.task.flow.pulses import Pulses
-from vending.task.launch import rescue
 from vending.task.log import Event, Header, LogWriter
 from vending.task.log_reader import read_log
+from vending.task.operator.launch import rescue
+from vending.task.operator.summary import summarise
 from vending.task.schedule import Conditions, Schedule
-from vending.task.summary import summarise
 
 
 def rows(log, event):

@@ -9,9 +9,9 @@ import pytest
 
 from vending.task.cli import main
 from vending.task.errors import InputError
+from vending.task.hardware.rig import load_rig
+from vending.task.operator.study import save_rig
 from vending.task.protocol import BUILT_IN, load_protocol
-from vending.task.rig import load_rig
-from vending.task.study import save_rig
 
 
 @pytest.fixture

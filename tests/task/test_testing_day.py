@@ -7,11 +7,11 @@ from dataclasses import asdict
 import pytest
 from live_task import write_protocol
 
-from vending.task.assignment import closest_snacks
 from vending.task.cli import main
 from vending.task.errors import InputError
-from vending.task.history import read_history
 from vending.task.log import Event, write_log
+from vending.task.operator.assignment import closest_snacks
+from vending.task.operator.history import read_history
 from vending.task.protocol import plan_blocks
 
 

@@ -11,8 +11,8 @@ from live_task import running, write_protocol, write_settings
 from vending.analysis import fit, read_logs
 from vending.task.errors import InputError
 from vending.task.flow.scenes import Words
+from vending.task.hardware.rig import load_rig
 from vending.task.log_reader import read_log
-from vending.task.rig import load_rig
 
 psutil = pytest.importorskip("psutil")
 START = ("--participant", "007", "--seed", "1", "--skip-intro")
@@ -162,7 +162,7 @@ def test_without_psychtoolbox_it_refuses_and_names_the_cure(screen, tmp_path):
 
 
 def test_right_to_left_text_runs_from_the_right_and_long_text_fits(screen):
-    from vending.task.room.painting import check_letters, paint, start_qt
+    from vending.task.hardware.painting import check_letters, paint, start_qt
 
     def ink(text):
         image = paint(Words(text, 1, 0.2, 0.1), 400, "Noto Sans", {})

@@ -1,0 +1,1 @@
+"""What people did and judged, with no model: measures, tests and quality flags."""

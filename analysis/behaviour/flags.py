@@ -1,0 +1,71 @@
+"""Quality flags: what a reader should know about a recording before trusting it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import pandas as pd
+from scipy.special import bdtrc
+
+from ..data.keys import KEY
+from ..data.recordings import Recording
+from .measures import block_measures, has_outcomes
+
+UNLIKELY = 1e-4  # the chance below which a count of earned snacks is not luck
+
+
+def quality_flags(logs: pd.DataFrame, recordings: Sequence[Recording]) -> pd.DataFrame:
+    """A row for each ``flag`` on each of the ``recordings``, which come from ``logs``.
+
+    A flag excludes nobody: that is the participants table's job.
+    """
+    presses = logs.loc[logs["event"] == "press", [*KEY, "run", "block", "time", "action"]]
+    repeats = presses[presses.duplicated()].groupby(KEY, observed=True).size().to_dict()
+    rows = []
+    for recording in recordings:
+        flags = [*_completeness(recording), *_behaviour(recording)]
+        if count := repeats.get(tuple(recording.key.values())):
+            flags.append(f"presses that repeat a timestamp count once ({count})")
+        rows += [recording.key | {"flag": flag} for flag in flags]
+    return pd.DataFrame(rows, columns=[*KEY, "flag"])
+
+
+def _completeness(recording: Recording) -> Iterator[str]:
+    planned = max((header.blocks for header in recording.headers), default=0)
+    if len(recording.blocks) < planned:
+        yield f"finished {len(recording.blocks)} of {planned} blocks"
+    if recording.unfinished:
+        yield f"unfinished and left out: {_blocks(recording.unfinished)}"
+    if len(recording.headers) > 1:
+        yield f"joined from {len(recording.headers)} runs"
+    if any(header.pilot or header.practice for header in recording.headers):
+        yield "pilot or practice"
+    if recording.blocks and not has_outcomes(recording):
+        yield "no outcomes were stored"
+
+
+def _behaviour(recording: Recording) -> Iterator[str]:
+    table = block_measures([recording])
+    if table.empty:
+        return
+    number, presses = table["block"].to_numpy(), table["presses"].to_numpy()
+    unused = set(table["action"]) - set(table["action"].to_numpy()[presses > 0])
+    if unused:
+        yield f"never pressed {' or '.join(sorted(unused))}"
+    if presses.any() and (idle := set(number) - set(number[presses > 0])):
+        yield f"no press in {_blocks(idle)}"
+    never_free = [b for b in recording.blocks if b.conditions.p_free and not b.outcome_free.any()]
+    if never_free and has_outcomes(recording):
+        yield f"no free outcome, so no degradation, in {_blocks(b.number for b in never_free)}"
+    earned, pressed = int(table["earned"].sum()), int(table["pressed"].sum())
+    if earned > pressed or bdtrc(earned - 1, pressed, table["p_earn"].max()) < UNLIKELY:
+        yield f"{earned} snacks earned in {pressed} bins with a press is more than chance allows"
+
+    ratings = table["rating"]
+    if missing := int(ratings.isna().sum()):
+        yield f"{missing} of {len(ratings)} ratings missing"
+    if ratings.count() > 2 and ratings.nunique() == 1:
+        yield f"every rating is {ratings.max():g}"
+
+
+def _blocks(numbers: Iterable[int]) -> str:
+    listed = sorted(numbers)
+    return f"block{'s' * (len(listed) > 1)} {', '.join(map(str, listed))}"

@@ -1,0 +1,141 @@
+"""Which tests a study gets: the paper's, then those between groups and between sessions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, fields
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from . import statistics
+from .measures import CONDITIONS, BehaviourSample, cell_measures, delays, participant_measures
+from .statistics import Result
+
+MAIN_MEASURES = ("rating", "presses", "share")
+CHECKS = ("delta_p", "p_earned", "delay")  # on what the schedule delivered
+DIFFERENCE = "contingent − degraded"
+COLUMNS = ["protocol", "session", "design", "model", "measure", "contrast"]
+COLUMNS += [*(field.name for field in fields(Result)), "p_holm"]
+
+Row = tuple[str, str, Result]  # measure, contrast, result
+
+
+def behaviour_tests(sample: BehaviourSample) -> pd.DataFrame:
+    """The paper's tests of one sample, as rows of ``tests.csv``."""
+    measures = participant_measures(sample).set_index("participant")
+    rows = list(_paired(measures))
+    if sample.actions == 1:
+        rows += _anovas(cell_measures(sample))
+    elif rows:
+        rows += _relations(measures, delays(sample).set_index("participant"))
+    return _table(sample.key, rows)
+
+
+def scores(sample: BehaviourSample) -> pd.DataFrame:
+    """The measures on which groups and sessions are compared, indexed by participant.
+
+    Each is a difference, contingent less degraded, but for ``press_rate``: presses per minute.
+    """
+    measures = participant_measures(sample).set_index("participant")
+    table = measures.filter([f"{name}_difference" for name in MAIN_MEASURES])
+    table.columns = pd.Index([name.removesuffix("_difference") for name in table.columns])
+    rates = [
+        60
+        * sum(len(b.press_times) for b in r.blocks)
+        / sum(b.conditions.duration for b in r.blocks)
+        for r in sample.recordings
+    ]
+    return table.assign(press_rate=rates).dropna(axis=1, how="all")
+
+
+def group_tests(
+    key: Mapping[str, str], values: pd.DataFrame, groups: pd.Series, *, ranks: bool = False
+) -> pd.DataFrame:
+    """Compare ``groups`` on each column of ``values``; both are indexed by participant.
+
+    ``key`` fills the columns that name the sample. Use ``ranks`` for fitted parameters, which are
+    skewed and may sit on a bound.
+    """
+    groups = groups.reindex(values.index).where(lambda group: group != "")
+    names = sorted(groups.dropna().unique())
+    if len(names) < 2:
+        return _table(key, [])
+    contrast = (" − " if len(names) == 2 else ", ").join(names)
+    test = statistics.compare_ranks if ranks else statistics.compare_means
+    return _table(key, [(f"{m}_by_group", contrast, test(values[m], groups)) for m in values])
+
+
+def within_tests(
+    key: Mapping[str, str], by: str, tables: Mapping[str, pd.DataFrame], *, ranks: bool = False
+) -> pd.DataFrame:
+    """Compare each pair of ``tables``, such as sessions, within the participants who are in both.
+
+    Each table is indexed by participant. Pairs that share fewer than two people get no rows.
+    """
+    test = statistics.wilcoxon if ranks else statistics.paired_t
+    rows = [
+        (f"{m}_by_{by}", f"{a or 'unnamed'} − {b or 'unnamed'}", test(first[m] - second[m]))
+        for (a, first), (b, second) in combinations(tables.items(), 2)
+        if len(first.index.intersection(second.index)) > 1
+        for m in first.columns.intersection(second.columns)
+    ]
+    return _table(key, rows)
+
+
+def join_tests(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Several tables of tests as one, even if there are none."""
+    filled = [table for table in tables if len(table)]
+    return pd.concat(filled, ignore_index=True) if filled else _table({}, [])
+
+
+def _paired(measures: pd.DataFrame) -> Iterator[Row]:
+    """Nothing where the design has no contrast. Otherwise, every main measure has its rows."""
+    if measures["presses_difference"].isna().all():
+        return
+    for name in (*MAIN_MEASURES, *CHECKS):
+        differences = measures.get(f"{name}_difference")
+        if differences is None or (name in CHECKS and measures["outcomes"].isna().all()):
+            continue
+        yield name, DIFFERENCE, statistics.paired_t(differences)
+        if name in MAIN_MEASURES:
+            yield f"{name}_shapiro", DIFFERENCE, statistics.shapiro_wilk(differences)
+            yield f"{name}_wilcoxon", DIFFERENCE, statistics.wilcoxon(differences)
+
+
+def _relations(measures: pd.DataFrame, delay: pd.DataFrame) -> Iterator[Row]:
+    """The tests of the paper's Figure 3."""
+    line = statistics.regression(measures["share_difference"], measures["rating_difference"])
+    yield "share_vs_rating", "rating on share", line
+    if measures["outcomes"].isna().all():
+        return
+    for name in CONDITIONS:
+        line = statistics.regression(measures[f"presses_{name}"], measures["outcomes"])
+        yield f"{name}_vs_outcomes", f"on {name} presses", line
+    first, second = (delay["delay"][delay["condition"] == name] for name in CONDITIONS)
+    yield "delay_ks", "contingent, degraded", statistics.kolmogorov_smirnov(first, second)
+
+
+def _anovas(cells: pd.DataFrame) -> Iterator[Row]:
+    """Experiment 2's tests, on the factors that vary and the ΔP levels at which they cross."""
+    levels = cells.groupby("delta_p")["free_snack"].transform("nunique")
+    cells = cells[levels == levels.max()]
+    factors = [name for name in ("free_snack", "delta_p") if cells[name].nunique() > 1]
+    if not factors or (factors[0] == "free_snack" and levels.max() == 1):
+        return
+    words = {"free_snack": "same or different snack", "delta_p": "ΔP", "interaction": "snack × ΔP"}
+    for measure in ("presses", "rating"):
+        wide = cells.pivot(index="participant", columns=factors, values=measure)
+        for name, result in statistics.repeated_anova(wide).items():
+            yield f"{measure}_{name}", words[name.removesuffix("_mauchly")], result
+        if len(factors) == 2:
+            gap = pd.DataFrame(wide["different"] - wide["same"])
+            delta_p = gap.columns.to_numpy(float) - np.mean(gap.columns.to_numpy(float))
+            slopes = gap @ (delta_p / (delta_p @ delta_p))
+            contrast = "slope of different − same on ΔP"
+            yield f"{measure}_linear_interaction", contrast, statistics.paired_t(slopes)
+
+
+def _table(key: Mapping[str, str], rows: Sequence[Row]) -> pd.DataFrame:
+    key = {"design": "", "model": "", **key}
+    records = [{**key, "measure": m, "contrast": c, **asdict(r)} for m, c, r in rows]
+    return pd.DataFrame(records, columns=COLUMNS)

@@ -1,0 +1,1 @@
+"""From files to recordings: logs, the participants table, and every importer."""

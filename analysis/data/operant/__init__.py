@@ -1,0 +1,1 @@
+"""Import MED-PC files and event tables."""

@@ -1,0 +1,123 @@
+"""The optional participants table: who is in which group, and who is excluded and why."""
+
+import logging
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from ...task.tables import Table, read_table
+
+YES = {"yes", "y", "true", "1", "x"}
+NO = {"no", "n", "false", "0", ""}
+MAX_GROUPS = 12
+MAX_GROUP_NAME = 40
+COLUMNS = ["participant", "group", "exclude", "reason"]
+logger = logging.getLogger(__name__)
+
+
+def read_participants(path: str | Path | None, known: Iterable[str]) -> pd.DataFrame:
+    """Read a participants table, and check it against the IDs that have logs.
+
+    Parameters
+    ----------
+    path
+        A CSV, TSV or xlsx file with the column ``participant``, and any of ``group``, ``exclude``
+        (yes or no) and ``reason``. With ``None``, everyone is included and has no group.
+    known
+        The IDs in the logs, such as ``logs["participant"].unique()``.
+
+    Returns
+    -------
+    A row for each known ID, in order: ``participant``, ``group`` (empty for none), ``exclude``
+    and ``reason``. ``attrs["notes"]`` names what the table and the logs do not share.
+    """
+    rows = {name: (name, "", False, "") for name in sorted(set(known))}
+    notes: list[str] = []
+    if path is not None:
+        table = read_table(Path(path), ["participant"])
+        listed, notes = _listed(table, list(rows))
+        if any(group for _, group, _, _ in listed.values()):
+            everyone = (rows | listed).values()
+            if loose := [name for name, group, out, _ in everyone if not group and not out]:
+                notes.append(f"{path} gives no group for {', '.join(loose)}.")
+        rows |= listed
+    for note in notes:
+        logger.warning(note)
+    participants = pd.DataFrame(rows.values(), columns=COLUMNS).astype({"exclude": bool})
+    participants.attrs["notes"] = tuple(notes)
+    return participants
+
+
+def included(logs: pd.DataFrame, participants: pd.DataFrame) -> pd.DataFrame:
+    """The rows of ``logs``, or of any table with a ``participant`` column, not excluded."""
+    excluded = participants["participant"][participants["exclude"]]
+    return logs[~logs["participant"].isin(excluded)] if len(excluded) else logs
+
+
+def _listed(
+    table: Table, known: list[str]
+) -> tuple[dict[str, tuple[str, str, bool, str]], list[str]]:
+    """The table's rows by ID, and notes on what in it is not used."""
+    unused = [name for name in table.columns if name not in COLUMNS]
+    for column in unused:
+        for meant in {"group", "exclude"}.difference(table.columns):
+            if column.startswith(meant[:4]) or sorted(column) == sorted(meant):
+                raise table.error(0, f"the column {column} is not known; is it {meant}?")
+    notes = [f"{table.path}: columns not used: {', '.join(unused)}."] if unused else []
+    if not table.numbers:
+        notes.append(f"{table.path} lists nobody.")
+
+    spellings = {f"sub-{name.lower()}": name for name in known} | {n.lower(): n for n in known}
+    rows: dict[str, tuple[str, str, bool, str]] = {}
+    groups: dict[str, str] = {}
+    for index, record in enumerate(table.records()):
+        typed, exclude = record.get("participant", ""), _exclude(table, index, record)
+        name = spellings.get(typed.lower())
+        if name is None:
+            _refuse_unknown(table, index, typed, known)
+            if exclude:  # a slip in this ID would leave its owner in the analysis
+                raise table.error(index, f"participant {typed} is excluded, but has no log.")
+            notes.append(f"{table.path}, row {table.numbers[index]}: {typed} has no log.")
+        elif name in rows:
+            raise table.error(index, f"participant {name} is listed twice.")
+        else:
+            if "reason" in record and "exclude" not in record:
+                notes.append(f"{table.path}: {name} has a reason, but is not excluded.")
+            group = _group(table, index, record, groups)
+            rows[name] = (name, group, exclude, record.get("reason", ""))
+    return rows, notes
+
+
+def _refuse_unknown(table: Table, index: int, typed: str, known: list[str]) -> None:
+    """Refuse an empty ID, and one that a spreadsheet has treated as a number."""
+    if not typed:
+        raise table.error(index, "participant is empty.")
+    digits = typed.replace(",", ".").removesuffix(".00").removesuffix(".0").lstrip("0")
+    for name in known:
+        if name.lstrip("0") == digits:
+            raise table.error(
+                index,
+                f"participant is {typed}, but the logs have {name}. A spreadsheet may have "
+                f"changed it: format the column as text, or write sub-{name}.",
+            )
+
+
+def _exclude(table: Table, index: int, record: dict[str, str]) -> bool:
+    word = record.get("exclude", "")
+    if word.lower() not in YES | NO:
+        raise table.error(index, f"exclude is {word}; it must be yes, no or empty.")
+    return word.lower() in YES
+
+
+def _group(table: Table, index: int, record: dict[str, str], seen: dict[str, str]) -> str:
+    """A row's group, in its first spelling: ``Control`` and ``control`` are one group."""
+    group = " ".join(record.get("group", "").split())
+    if len(group) > MAX_GROUP_NAME or any(letter < " " for letter in group):
+        raise table.error(index, f"group must be at most {MAX_GROUP_NAME} printable characters.")
+    if group:
+        group = seen.setdefault(unicodedata.normalize("NFKC", group).casefold().rstrip("."), group)
+    if len(seen) > MAX_GROUPS:
+        raise table.error(index, f"{group} is group {len(seen)}; the limit is {MAX_GROUPS}.")
+    return group

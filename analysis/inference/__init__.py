@@ -1,0 +1,1 @@
+"""Fit, compare and check models, through the interface in ``models.model`` alone."""

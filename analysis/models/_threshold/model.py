@@ -1,0 +1,71 @@
+"""The paper's models, behind the interface that all models share."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ....task.schedule import Conditions
+from ...data.recordings import Block
+from ..model import Bounds, Fit, Model, Played, Trace
+from ..parameter import Parameter, Values
+from ..pressing import Pressing
+from .likelihood import Likelihood
+from .parameters import WEIGHTS, K
+from .player import play_block
+from .replay import trace_block
+
+_packed = lru_cache(maxsize=16)(Likelihood)  # one participant's blocks meet model after model
+
+
+@dataclass(frozen=True)
+class ThresholdModel(Model):
+    """Values actions by a rule, by ``static`` contingencies or not at all, and may ``repeat``."""
+
+    static: bool = False
+    repeat: bool = False
+
+    def parameters(self, actions: int = 2) -> tuple[Parameter, ...]:
+        learning = (*self.rule.parameters, K) if self.rule else ()
+        used = (bool(self.rule) or self.static, self.repeat, actions == 1)
+        return (*learning, *(weight for weight, use in zip(WEIGHTS, used, strict=True) if use))
+
+    def score(self, blocks: Sequence[Block], values: Values) -> Fit:
+        likelihood = _packed(tuple(blocks))
+        return Fit(likelihood.at(self, values), likelihood.choices.number, values)
+
+    def fit(self, blocks: Sequence[Block], within: Bounds | None = None) -> Fit:
+        likelihood = _packed(tuple(blocks))
+        best = likelihood.maximise(self, within)
+        parameters = self.parameters(likelihood.choices.actions)
+        spans = {"k": (best["k_low"], best["k_high"])} if self.rule else {}
+        on_bound = [
+            p.name
+            for p in parameters
+            for ends in [spans.get(p.name, (best[p.name],))]
+            if any(math.isclose(end, bound) for end in ends for bound in (p.low, p.high))
+        ]
+        values = {p.name: best[p.name] for p in parameters}
+        return Fit(best["nll"], likelihood.choices.number, values, on_bound, spans)
+
+    def play(
+        self,
+        plan: Sequence[Conditions],
+        draws: Sequence[np.ndarray],
+        values: Values,
+        pressing: Pressing,
+        rng: np.random.Generator,
+    ) -> list[Played]:
+        blocks = zip(plan, draws, strict=True)
+        return [play_block(c, own, self.rule, values, pressing, rng) for c, own in blocks]
+
+    def trace(self, blocks: Sequence[Block], values: Values) -> list[Trace]:
+        assert self.rule
+        return [trace_block(block, self.rule, values) for block in blocks]
+
+    def distinct(self, parameter: Parameter, blocks: Sequence[Block]) -> np.ndarray:
+        if parameter == K:
+            return _packed(tuple(blocks)).k_edges
+        return super().distinct(parameter, blocks)

@@ -1,0 +1,95 @@
+"""The likelihood at many values of ``k`` and of a rule's parameters.
+
+From one distinct ``k`` to the next, usually one block changes, so only that one is run again.
+"""
+
+import numpy as np
+
+from ..compiling import compiled, compiled_leaf
+from .choices import Choices
+from .lanes import LANES
+from .learner import Learner, learn, new_states
+from .policy import TERMS, Weights, remeasure, settle
+from .steps import new_program, write_block
+
+
+@compiled
+def sweep(
+    rule: Learner,
+    size: int,
+    choices: Choices,
+    ks: np.ndarray,
+    points: np.ndarray,
+    starts: np.ndarray,
+    limits: tuple[Weights, Weights],
+    best: float,
+    tolerance: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The nll at each of the rising ``ks`` and each point, with the policy's weights optimised.
+
+    Parameters
+    ----------
+    size
+        The length of the rule's state.
+    points, starts
+        A row for each point: the rule's parameters, and the weights to start from.
+    limits
+        The weights' lowest and highest values.
+    best, tolerance
+        An nll near the lowest yet seen is found within ``tolerance``. One far above it is rough.
+        With an infinite tolerance, the weights stay as they start.
+
+    Returns
+    -------
+    The nll (ks × points), and weights near those that give it (ks × points × 3).
+    """
+    chosen, previous, changes = choices.chosen, choices.previous, choices.changes
+    blocks, bounds = len(choices.bins), choices.bounds
+    edges = bounds[:, 2].copy()
+    longest = bounds[1:] - bounds[:-1]
+    program, cursor = new_program(
+        choices.bins[:, 0].max(), longest[:, 0].max(), longest[:, 1].max()
+    )
+    parameters, states = np.zeros(points.shape[1] * LANES), new_states(size)
+    preferences, terms = np.zeros((LANES, len(chosen) + 8)), np.empty((LANES, blocks + 1, TERMS))
+    stale = np.empty(blocks, np.bool_)
+    nll, weights = np.empty((len(ks), len(points))), np.empty((len(ks), len(points), 3))
+
+    for first in range(0, len(points), LANES):
+        lanes = min(LANES, len(points) - first)
+        running = LANES if lanes > 1 else 1  # a full vector is quicker than most of one
+        for entry in range(len(parameters)):  # spare lanes repeat the last point
+            parameters[entry] = points[first + min(entry % LANES, lanes - 1), entry // LANES]
+        stale[:], terms[:], change = True, np.nan, 0
+        for index, k in enumerate(ks):
+            while change < len(changes) and changes[change, 0] <= k:
+                stale[changes[change, 1]], change = True, change + 1
+            held = weights[index - 1] if index else starts
+            for block in range(blocks):
+                if not stale[block]:
+                    continue
+                (p, o, c), (p_end, o_end, _) = bounds[block], bounds[block + 1]
+                events = choices.presses[p:p_end], choices.outcomes[o:o_end]
+                bins, width = choices.bins[block]
+                rows = write_block(program, cursor, *events, bins, width, k, choices.actions)
+                learn(rule, program[:rows], parameters, states, preferences, c, running)
+                stale[block] = False
+                for lane in range(lanes if index else 0):
+                    w = row_weights(held, first + lane)
+                    remeasure(preferences[lane], chosen, previous, edges, w, terms[lane], block)
+            for lane in range(lanes):
+                point = first + lane
+                w = row_weights(held, point)
+                box = limits if tolerance < np.inf else (w, w)
+                nll[index, point], w = settle(
+                    preferences[lane], chosen, previous, edges, w, terms[lane], box, best, tolerance
+                )
+                weights[index, point, 0], weights[index, point, 1], weights[index, point, 2] = w
+                best = min(best, nll[index, point])
+    return nll, weights
+
+
+@compiled_leaf
+def row_weights(table: np.ndarray, row: int) -> Weights:
+    """One row of a table of weights."""
+    return table[row, 0], table[row, 1], table[row, 2]

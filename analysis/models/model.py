@@ -1,0 +1,126 @@
+"""What a model is: its parameters, and how it scores, fits, plays and traces some blocks."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...task.schedule import Conditions
+from ..data.recordings import Block
+from .parameter import Parameter, Values, complete
+from .pressing import Pressing
+from .rule import Rule
+
+Bounds = Mapping[str, tuple[float, float]]
+LEFT, RIGHT, WAIT = range(3)  # a step's action; the background takes a wait's place among causes
+NO_OUTCOME = -1
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Values of a model's parameters, and how well they predict some choices.
+
+    ``spans`` holds the range over which the fit is the same, for a parameter that has one.
+    """
+
+    nll: float
+    n_choices: int
+    values: Values
+    on_bound: Sequence[str] = ()
+    spans: Bounds = field(default_factory=dict)
+
+    def row(self, free: int | None = None) -> dict[str, Any]:
+        """Its columns in a table of fits. By default, all its values count as ``free``."""
+        count = len(self.values) if free is None else free
+        return {
+            "n_choices": self.n_choices,
+            "n_parameters": count,
+            "nll": self.nll,
+            "bic": 2 * self.nll + count * math.log(max(self.n_choices, 1)),
+            **self.values,
+            **{f"{name}_low": low for name, (low, _) in self.spans.items()},
+            **{f"{name}_high": high for name, (_, high) in self.spans.items()},
+            "on_bound": " ".join(self.on_bound),
+        }
+
+
+class Played(NamedTuple):
+    """What a model did in a block. The arrays are those of ``Block``."""
+
+    press_times: np.ndarray
+    press_actions: np.ndarray
+    outcome_times: np.ndarray
+    outcome_snacks: np.ndarray
+    outcome_free: np.ndarray
+    ratings: Sequence[float]  # of each action, from 0 at the scale's foot to 1 at its top
+
+
+class Updates(NamedTuple):
+    """What a learner made of some events. NaN stands where it has no such quantity."""
+
+    change: np.ndarray  # in the beliefs: events × causes × outcomes
+    expected: np.ndarray  # beforehand: events × outcomes
+    covariance: np.ndarray  # the fall in each action's with the background: events × actions
+
+
+class Trace(NamedTuple):
+    """A learner's way through a block. Times are microseconds from the block's start."""
+
+    time: np.ndarray  # of each step
+    action: np.ndarray  # LEFT, RIGHT or WAIT
+    outcome: np.ndarray  # the one given to the step, or NO_OUTCOME
+    outcome_time: np.ndarray
+    beliefs: np.ndarray  # at the start and after each step: (steps + 1) × causes × outcomes
+    steps: Updates
+    presses: Updates  # a row for each of the block's presses, as if no outcome followed it
+    outcomes: Updates  # a row for each of the block's outcomes
+
+
+@dataclass(frozen=True)
+class Model(ABC):
+    """A way to act in the task, which learns if it has a ``rule``."""
+
+    name: str
+    rule: Rule | None = None
+
+    @abstractmethod
+    def parameters(self, actions: int = 2) -> tuple[Parameter, ...]:
+        """The free parameters in a task with this many actions."""
+
+    @abstractmethod
+    def score(self, blocks: Sequence[Block], values: Values) -> Fit:
+        """How well these values predict the blocks."""
+
+    @abstractmethod
+    def fit(self, blocks: Sequence[Block], within: Bounds | None = None) -> Fit:
+        """The values that predict the blocks best. ``within`` narrows some parameters' bounds."""
+
+    @abstractmethod
+    def play(
+        self,
+        plan: Sequence[Conditions],
+        draws: Sequence[np.ndarray],
+        values: Values,
+        pressing: Pressing,
+        rng: np.random.Generator,
+    ) -> list[Played]:
+        """Play each block against the schedule's ``draws``."""
+
+    @abstractmethod
+    def trace(self, blocks: Sequence[Block], values: Values) -> list[Trace]:
+        """What the rule believed and learnt in each block."""
+
+    def distinct(self, parameter: Parameter, blocks: Sequence[Block]) -> np.ndarray:
+        """Rising values of a parameter, between which the fit changes little or not at all."""
+        return parameter.values(2048)
+
+    def complete(self, given: Values | None, actions: int = 2) -> dict[str, float]:
+        """Check the ``given`` values of parameters, and give the rest their defaults."""
+        return complete(self.name, self.parameters(actions), given)
+
+    def select(self, row: Mapping, actions: int = 2) -> dict[str, float]:
+        """This model's parameters, out of a row of fits."""
+        return {p.name: float(row[p.name]) for p in self.parameters(actions)}

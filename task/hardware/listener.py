@@ -1,0 +1,87 @@
+"""Hear the keyboard and the button box in a process of their own.
+
+Psychtoolbox stamps a key when its thread gets to run. In the task's own process, a freeze would
+give every press made during it the time of the thaw. Here they keep their true times.
+"""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+import sys
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import InputError
+from ..flow.run import Input
+from .button_box import ButtonBox
+from .keyboard import Keyboards, deaf
+from .rig import Rig
+
+POLL_SECONDS = 0.001
+START_SECONDS = 60.0
+
+
+class Listener:
+    """The task's end of the line to that process, which ends as soon as the line closes."""
+
+    def __init__(self, rig: Rig, key_names: Mapping[int, str]) -> None:
+        self._arguments = (rig, key_names)
+        self._start()
+        try:
+            fault = self._line.recv() if self._line.poll(START_SECONDS) else deaf("no answer")
+        except EOFError:
+            fault = deaf("it crashed")
+        if fault:
+            self.close()
+            raise fault
+
+    def poll(self) -> list[Input]:
+        """What was heard since the last call. A listener that died is started again."""
+        heard: list[Input] = []
+        try:
+            while self._line.poll():
+                message = self._line.recv()
+                if isinstance(message, InputError):
+                    raise message
+                heard += message or [Input(time.perf_counter(), "found", "device", "It is back.")]
+        except (EOFError, OSError):
+            cause = "The process that reads the buttons died, and is being started again."
+            heard.append(Input(time.perf_counter(), "lost", "device", cause))
+            self._start()
+        return heard
+
+    def close(self) -> None:
+        """End the process."""
+        self._line.close()
+        self._process.kill()
+        self._process.join()
+
+    def _start(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._line, far_end = context.Pipe()
+        arguments = (far_end, *self._arguments)
+        self._process = context.Process(target=_listen, args=arguments, daemon=True)
+        self._process.start()
+        far_end.close()
+
+
+def _listen(line: Any, rig: Rig, key_names: Mapping[int, str]) -> None:
+    """Send an ``InputError`` or ``None`` to say how the start went, and then lists of inputs."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.setsid()  # so that Ctrl-Z does not stop it along with the task
+    with contextlib.suppress(EOFError, OSError):  # the task has gone
+        try:
+            devices: list[Keyboards | ButtonBox] = [Keyboards(key_names)]
+            if rig.box_port:
+                devices.append(ButtonBox(rig.box_port, rig.box_protocol, rig.box_baud))
+        except InputError as error:
+            line.send(error)
+            return
+        line.send(None)
+        while not line.poll():
+            if heard := [one for device in devices for one in device.poll()]:
+                line.send(heard)
+            time.sleep(POLL_SECONDS)

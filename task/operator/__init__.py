@@ -1,0 +1,1 @@
+"""What the operator meets: checks before a run, assignment, status and the summary."""

@@ -1,0 +1,127 @@
+"""The quality summary that the operator reads after each run."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ..contingency import Counts, count_contingency, pool
+from ..flow.pulses import measure_tr
+from ..log import MICROSECONDS
+from ..log_reader import Log
+from ..schedule import Conditions
+
+FREEZE_MS = 100
+LATE_FRAME_SHARE = 0.02
+TR_TOLERANCE = 0.01
+_WARNING = "CHECK: "
+
+
+def summarise(log: Log) -> list[str]:
+    """What went well, and then what needs a look."""
+    events = log.events
+    lines = [*_blocks(log), *_frames(events), *_pulses(log), *_ratings(events), *_faults(events)]
+    return sorted(lines, key=lambda line: line.startswith(_WARNING))
+
+
+def _rows(events: pd.DataFrame, event: str) -> pd.DataFrame:
+    return events[events["event"] == event]
+
+
+def _count(rows: pd.DataFrame) -> tuple[Conditions, dict[str, Counts]]:
+    start, presses, outcomes = (_rows(rows, name) for name in ("block_start", "press", "outcome"))
+    conditions = Conditions(**json.loads(start["detail"].iloc[0]))
+    return conditions, count_contingency(
+        conditions,
+        np.rint((presses["time"].to_numpy() - start["time"].iloc[0]) * MICROSECONDS),
+        (presses["action"] != "left").to_numpy(int),
+        (outcomes["outcome"] != conditions.earns["left"]).to_numpy(int),
+        (outcomes["source"] == "free").to_numpy(),
+    )
+
+
+def _blocks(log: Log) -> Iterator[str]:
+    planned = log.header.about["planned"]["blocks"]
+    yield f"Blocks finished: {len(log.finished)} of {len(planned)}."
+    if left := [block for block in planned if block not in log.finished]:
+        yield f"{_WARNING}the run is not complete. Start it again to go on from block {left[0]}."
+    roles, unpressed, undegraded = defaultdict(list), defaultdict(list), []
+    for block in log.finished:
+        rows = log.events[log.events["block"] == block]
+        conditions, counts = _count(rows)
+        for action, count in counts.items():
+            roles[conditions.condition(action)].append(count)
+            if not count.pressed:
+                unpressed[action].append(block)
+        if conditions.p_free and not (rows["source"] == "free").any():
+            undegraded.append(block)
+
+    actions = _rows(log.events, "press")["action"]
+    yield f"Presses: {(actions == 'left').sum()} left, {(actions == 'right').sum()} right."
+    if roles:
+        delta_p = {role: pool(*roles[role]).delta_p for role in sorted(roles)}
+        shown = (f"{r} {'unknown' if math.isnan(p) else f'{p:.2f}'}" for r, p in delta_p.items())
+        yield f"Experienced ΔP: {', '.join(shown)}."
+    for action, blocks in unpressed.items():
+        yield f"{_WARNING}no {action} press in {_named(blocks)}. Is that button dead?"
+    if undegraded:
+        yield (
+            f"{_WARNING}no free snack fell in {_named(undegraded)}. "
+            "Someone who presses every second is never degraded."
+        )
+
+
+def _named(blocks: list[int]) -> str:
+    return ("blocks " if blocks[1:] else "block ") + ", ".join(map(str, blocks))
+
+
+def _frames(events: pd.DataFrame) -> Iterator[str]:
+    rows = _rows(events, "frames")
+    reports = [json.loads(detail) for detail in rows["detail"]]
+    if reports:
+        late, frames = (sum(report[key] for report in reports) for key in ("late", "frames"))
+        yield f"Late frames: {late} of {frames}."
+        if late > LATE_FRAME_SHARE * frames:
+            yield f"{_WARNING}many frames were late. Close other programs."
+    for block, report in zip(rows["block"], reports, strict=True):
+        if (longest := report["longest_ms"]) > FREEZE_MS:
+            yield f"{_WARNING}the screen froze for {longest / 1e3:.1f} s in block {block}."
+    if late := (_rows(events, "press")["note"] == "late").sum():
+        yield f"Presses that arrived after their bin was decided: {late}."
+
+
+def _pulses(log: Log) -> Iterator[str]:
+    tr, pulses = log.header.about["rig"]["tr"], _rows(log.events, "trigger")
+    if not tr:
+        return
+    if pulses.empty:
+        yield f"{_WARNING}no pulse came from the scanner after the run was armed."
+        return
+    volumes = pulses["value"].astype(int)
+    first, last, seen = volumes.min(), volumes.max(), volumes.nunique()
+    missed, extra = last - first + 1 - seen, len(volumes) - seen
+    yield f"Pulses: {len(pulses)} logged, {missed} missed, {extra} extra."
+    if first > 1:
+        yield f"{_WARNING}the scan was at volume {first} when the run was armed."
+    if missed or extra:
+        yield f"{_WARNING}pulses were missed or extra. Check the trigger's cable."
+    if (
+        len(pulses) > 2
+        and abs((measured := measure_tr(list(pulses["time"]))) / tr - 1) > TR_TOLERANCE
+    ):
+        yield f"{_WARNING}pulses came every {measured:.3f} s, but the rig's tr is {tr:g}."
+
+
+def _ratings(events: pd.DataFrame) -> Iterator[str]:
+    ratings = _rows(events, "rating")["value"]
+    if missing := ratings.isna().sum():
+        yield f"{_WARNING}{missing} of {len(ratings)} ratings are missing."
+
+
+def _faults(events: pd.DataFrame) -> Iterator[str]:
+    for what, rows in _rows(events, "lost").groupby("note", observed=True):
+        times = ", ".join(f"{time:.0f}" for time in rows["time"][:5])
+        yield f"{_WARNING}lost {what} at {times}{' and more' * (len(rows) > 5)} s."

@@ -1,1 +1,0 @@
-"""The real room: its window, keyboard and serial ports."""
