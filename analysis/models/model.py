@@ -35,16 +35,13 @@ class Fit:
     def row(self, free: int | None = None) -> dict[str, Any]:
         """Its columns in a table of fits. By default, all its values count as ``free``."""
         count = len(self.values) if free is None else free
-        return {
-            "n_choices": self.n_choices,
-            "n_parameters": count,
-            "nll": self.nll,
-            "bic": 2 * self.nll + count * math.log(max(self.n_choices, 1)),
-            **self.values,
-            **{f"{name}_low": low for name, (low, _) in self.spans.items()},
-            **{f"{name}_high": high for name, (_, high) in self.spans.items()},
-            "on_bound": " ".join(self.on_bound),
-        }
+        row: dict[str, Any] = {"n_choices": self.n_choices, "n_parameters": count}
+        row |= {"bic": 2 * self.nll + count * math.log(max(self.n_choices, 1)), "nll": self.nll}
+        for name, value in self.values.items():
+            row[name] = value
+            if name in self.spans:
+                row[f"{name}_low"], row[f"{name}_high"] = self.spans[name]
+        return row | {"on_bound": " ".join(self.on_bound)}
 
 
 class Played(NamedTuple):
