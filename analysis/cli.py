@@ -15,6 +15,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments = parser().parse_args(argv)
     logging.basicConfig(format="%(message)s")
     with plain_errors():
+        from .outputs import check_folder
+
+        check_folder(arguments.out)
         arguments.run(arguments)
 
 

@@ -3,9 +3,8 @@
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from hashlib import sha256
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +13,7 @@ from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
 
 from ..task.errors import InputError
-from .models.compiling import MODELS, digest
+from .fingerprints import fingerprint, software
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -37,12 +36,17 @@ class Workers:
     jobs: int | None = None
     cluster: str | None = None
     keep: Path | None = None
+    _labels: set[str] = field(default_factory=set, init=False, repr=False, compare=False)
 
     def map(self, function: Callable[[T], R], tasks: Iterable[T], label: str) -> list[R]:
         """``function`` of each task, in order. ``label`` names the progress bar."""
         tasks = list(tasks)
-        files = _files(self.keep, function, tasks) if self.keep else {}
-        done = {i: pickle.loads(file.read_bytes()) for i, file in files.items() if file.exists()}
+        self._labels.add(label)
+        files = _files(self.keep, label, function, tasks) if self.keep else {}
+        done = {}
+        for index, file in files.items():
+            with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError):  # as by a power cut
+                done[index] = pickle.loads(file.read_bytes())
         calls = [delayed(_numbered)(function, i, t) for i, t in enumerate(tasks) if i not in done]
         delay = 0 if sys.stderr.isatty() else 3  # keeps short jobs' bars out of saved output
         with (
@@ -80,10 +84,11 @@ class Workers:
 def resumable(out: Path, jobs: int | None, cluster: str | None = None) -> Iterator[Workers]:
     """Workers that keep finished tasks under ``out`` until the whole job has succeeded."""
     keep = out / ".finished-tasks"
-    yield Workers(jobs, cluster, keep)
-    if keep.is_dir():
-        for file in keep.iterdir():
+    yield (workers := Workers(jobs, cluster, keep))
+    for label in workers._labels:  # another command's interrupted job stays
+        for file in keep.glob(f"{_prefix(label)}*"):
             file.unlink()
+    with suppress(OSError):
         keep.rmdir()
 
 
@@ -91,9 +96,13 @@ def _numbered(function: Callable[[T], R], index: int, task: T) -> tuple[int, R]:
     return index, function(task)
 
 
-def _files(keep: Path, function: Callable, tasks: list[Any]) -> dict[int, Path]:
+def _prefix(label: str) -> str:
+    return fingerprint(label)[:8]
+
+
+def _files(keep: Path, label: str, function: Callable, tasks: list[Any]) -> dict[int, Path]:
     """A file for each task, named by the task and by the code, so that no stale result is used."""
     keep.mkdir(parents=True, exist_ok=True)
-    shared = sha256(cloudpickle.dumps((MODELS, digest(Path(__file__).parent), function))).digest()
-    names = (sha256(shared + cloudpickle.dumps(task)).hexdigest() for task in tasks)
-    return {index: keep / f"{name}.pickle" for index, name in enumerate(names)}
+    job = fingerprint((software(), function))
+    names = (fingerprint((job, task))[:32] for task in tasks)
+    return {index: keep / f"{_prefix(label)}-{name}.pickle" for index, name in enumerate(names)}

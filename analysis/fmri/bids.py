@@ -1,9 +1,9 @@
 """BIDS events files, for a new data set or beside the images of an existing one."""
 
+import io
 import json
 import logging
-from collections.abc import Mapping
-from hashlib import sha256
+from collections.abc import Collection, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from ...task.errors import InputError
-from ...task.tables import read_table, read_text
+from ...task.tables import read_text
 from ..outputs import as_text
 from .names import Name, folder, stem
 from .runs import Run
@@ -64,15 +64,16 @@ A participant tilts a vending machine for snacks, some of which also fall for fr
 and outcome carries a learning model's updates. The sidecar of each events file describes its
 columns, the model and the zero of its onsets. Runs with no scan are under beh/.
 """
+# The data set's own files, which its keepers fill in. They outlive any one export.
+SHARED = ("dataset_description.json", "README", "participants.tsv", "participants.json")
 logger = logging.getLogger(__name__)
 
 
-def write_bids(names: Mapping[Run, Name], staging: Path, out: Path) -> None:
-    """Write into ``staging`` what the data set ``out`` is to gain."""
+def write_bids(names: Mapping[Run, Name], staging: Path, out: Path, own: Collection[Path]) -> None:
+    """Write into ``staging`` what the data set ``out`` is to gain. It is to lose our ``own``."""
     _check_owners(names, out)
     for run, name in names.items():
         path = _events_path(run, name)
-        _check_replaceable(out / path)
         (staging / path).parent.mkdir(parents=True, exist_ok=True)
         (staging / path).write_bytes(_tsv(run.events).encode())
         _write_json((staging / path).with_suffix(".json"), _sidecar(run, name))
@@ -88,22 +89,19 @@ def write_bids(names: Mapping[Run, Name], staging: Path, out: Path) -> None:
         isinstance(maker, dict) and maker.get("Name") == SOFTWARE
         for maker in read_json(description).get("GeneratedBy", [])
     )
-    _list_participants(names, staging, out, ours)
+    _list_participants(names, staging, out, ours, own)
 
 
-def remove_superseded(names: Mapping[Run, Name], out: Path) -> None:
-    """Remove what an earlier export of the same logs left under another name, as in ``beh/``."""
-    for run, name in names.items():
-        current = out / _events_path(run, name)
-        kept = current.with_suffix(".json")
-        for sidecar, about in _our_sidecars(out, name["sub"]).items():
-            events = sidecar.with_suffix(".tsv")
-            if about.get("LogDigest") == _digest(run) and not sidecar.samefile(kept):
-                events.unlink(missing_ok=True)
-                sidecar.unlink()
-                if not any(events.parent.iterdir()):
-                    events.parent.rmdir()
-                logger.warning(f"{events} is removed: that run is now {current}.")
+def exported_events(out: Path) -> list[Path]:
+    """The sidecars in a data set that say they are ours, and their events files."""
+    sidecars = (path for path in out.glob("sub-*/**/*_events.json") if _is_ours(path))
+    return [path.with_suffix(suffix) for path in sidecars for suffix in (".json", ".tsv")]
+
+
+def placeholders(names: Mapping[Run, Name], out: Path) -> set[Path]:
+    """Those of the runs' events files that hold the bare header row that converters leave."""
+    paths = (out / _events_path(run, name) for run, name in names.items())
+    return {p for p in paths if p.is_file() and len(p.read_bytes().strip().splitlines()) < 2}
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -118,16 +116,8 @@ def _events_path(run: Run, name: Name) -> Path:
     return folder(name) / ("func" if run.scan else "beh") / f"{stem(name)}_events.tsv"
 
 
-def _digest(run: Run) -> str:
-    """What tells a log from its namesake in another data folder, without giving away its date."""
-    identity = json.dumps([run.key, run.header.seed, run.header.started])
-    return sha256(identity.encode()).hexdigest()[:12]
-
-
-def _our_sidecars(out: Path, label: str) -> dict[Path, dict[str, Any]]:
-    """Our own part of each sidecar that earlier exports wrote for one participant."""
-    found = {path: read_json(path) for path in (out / f"sub-{label}").rglob("sub-*_events.json")}
-    return {path: content[OURS] for path, content in found.items() if OURS in content}
+def _is_ours(sidecar: Path) -> bool:
+    return f'"{OURS}"'.encode() in sidecar.read_bytes()
 
 
 def _sidecar(run: Run, name: Name) -> dict[str, Any]:
@@ -140,7 +130,6 @@ def _sidecar(run: Run, name: Name) -> dict[str, Any]:
         OURS: {
             "Version": version(SOFTWARE),
             "Log": run.key,
-            "LogDigest": _digest(run),
             "ScanStart": run.scan and run.scan.start,
             "Corrections": run.facts.model_dump(exclude_defaults=True),
             "Model": run.learning.model,
@@ -155,8 +144,8 @@ def _sidecar(run: Run, name: Name) -> dict[str, Any]:
 def _check_owners(names: Mapping[Run, Name], out: Path) -> None:
     """Refuse a label under which an earlier export put somebody else."""
     for label, participant in {n["sub"]: r.header.participant for r, n in names.items()}.items():
-        for sidecar, about in _our_sidecars(out, label).items():
-            other = about.get("Log", {}).get("participant", participant)
+        for sidecar in filter(_is_ours, out.glob(f"sub-{label}/**/*_events.json")):
+            other = read_json(sidecar).get(OURS, {}).get("Log", {}).get("participant", participant)
             if other != participant:
                 raise InputError(
                     f"{sidecar} is participant {other}'s, so {participant} cannot be sub-{label} "
@@ -164,39 +153,50 @@ def _check_owners(names: Mapping[Run, Name], out: Path) -> None:
                 )
 
 
-def _check_replaceable(events: Path) -> None:
-    """Only our own events may be replaced, and the bare header row that converters leave."""
-    sidecar = events.with_suffix(".json")
-    if sidecar.exists() and OURS in read_json(sidecar):
-        return
-    filled = events.exists() and len(events.read_bytes().strip().splitlines()) > 1
-    if filled or sidecar.exists():
-        raise InputError(
-            f"{events if filled else sidecar} was not written by this program, and is never "
-            "overwritten; nothing was written. Move it away, or choose another output folder."
-        )
-
-
-def _list_participants(names: Mapping[Run, Name], staging: Path, out: Path, ours: bool) -> None:
-    """Make participants.tsv, or add rows to it, but only in a data set that we began."""
-    rows = {path.name: "" for path in out.glob("sub-*") if path.is_dir()}
-    rows |= {f"sub-{name['sub']}": str(as_text(run.group)) for run, name in names.items()}
-    table = pd.DataFrame(sorted(rows.items()), columns=["participant_id", "group"])
+def _list_participants(
+    names: Mapping[Run, Name], staging: Path, out: Path, ours: bool, own: Collection[Path]
+) -> None:
+    """Make or correct participants.tsv, but only in a data set that we began."""
+    groups = {f"sub-{name['sub']}": str(as_text(run.group)) for run, name in names.items()}
+    present = groups.keys() | {
+        home.name
+        for home in out.glob("sub-*")
+        if any(path.is_file() and path not in own for path in home.rglob("*"))
+    }
     path = out / "participants.tsv"
-    if path.exists():
-        listed = read_table(path, ["participant_id"]).columns
-        table = table[~table["participant_id"].isin([c.strip() for c in listed["participant_id"]])]
-        if len(table) and ours:
-            added = _tsv(table.reindex(columns=list(listed))).split("\n", 1)[1]
-            kept = read_text(path).rstrip("\r\n")
-            (staging / path.name).write_bytes(f"{kept}\n{added}".encode())
-        elif len(table):
-            logger.warning(f"{path} is left as it is. Add {', '.join(table['participant_id'])}.")
-    elif ours:
-        (staging / path.name).write_bytes(_tsv(table).encode())
-        if not path.with_suffix(".json").exists():
-            group = {"group": {"Description": "The group in the participants table."}}
-            _write_json(staging / "participants.json", group)
+    before = _read_participants(path)
+    table = before.reindex([*before.index, *sorted(present.difference(before.index))])
+    if any(groups.values()):  # with no participants table, the groups are not known here
+        table.loc[list(groups), "group"] = list(groups.values())
+    table = table.fillna("")
+    if ours:
+        typed = (table.drop(columns="group", errors="ignore") != "").any(axis=1)
+        table = table[table.index.isin(present) | typed].rename_axis("participant_id")
+        if not table.equals(before):
+            (staging / path.name).write_bytes(_tsv(table.reset_index()).encode())
+        if not path.exists() and not path.with_suffix(".json").exists():
+            about = {"group": {"Description": "The group in the participants table."}}
+            _write_json(staging / "participants.json", about)
+    elif path.exists():
+        if missing := sorted(groups.keys() - set(before.index)):
+            logger.warning(f"{path} is left as it is. Add {', '.join(missing)}.")
+        for label, group in groups.items():
+            if group and "group" in before and before["group"].get(label, group) != group:
+                logger.warning(f"{path} is left as it is. The group of {label} is {group}.")
+
+
+def _read_participants(path: Path) -> pd.DataFrame:
+    """Each listed participant's cells, as typed."""
+    text = read_text(path) if path.exists() else "participant_id\tgroup"
+    try:
+        table = pd.read_csv(io.StringIO(text), sep="\t", dtype=str, keep_default_na=False)
+        labels = table.pop("participant_id").str.strip()
+    except (ValueError, KeyError):
+        raise InputError(f"{path}: not a table with tabs and the column participant_id.") from None
+    table = table.set_index(labels).replace("n/a", "").fillna("").drop(index="", errors="ignore")
+    if table.index.has_duplicates:
+        raise InputError(f"{path}: {table.index[table.index.duplicated()][0]} is listed twice.")
+    return table
 
 
 def _tsv(table: pd.DataFrame) -> str:

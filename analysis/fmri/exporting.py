@@ -1,5 +1,6 @@
 """Write runs as BIDS events, SPM multiple-condition files or FSL three-column files."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -9,11 +10,17 @@ from scipy.io import savemat
 
 from ...task.errors import InputError
 from ..outputs import staged, write_csv
-from .bids import remove_superseded, write_bids
+from ..ownership import read_ledger, unedited, written_with
+from .bids import SHARED, exported_events, placeholders, write_bids
 from .design import MODELS, Train, block_conditions, conditions, modulators, variance_inflation
 from .names import Name, folder, names_in, own_names, stem
 from .runs import Run, scanned
+from .updates import MODULATORS
 
+FSL_CONDITIONS = (
+    "event|other_press|other_outcome|signal|rating_period|unfinished_block|"
+    "block_(same|different|[a-z]+_degraded)"
+)
 FSL_STICK = 0.1  # seconds; FEAT draws every event as a box
 FSL_EMPTY = Train(*np.zeros((3, 1)))  # a row of zeros is FEAT's empty regressor
 
@@ -31,9 +38,15 @@ def export(
     out = Path(out)
     names = names_in(out, runs) if format == "bids" else own_names(scanned(runs))
     table = run_table(names)
-    with staged(out, inputs=inputs) as staging:
+    command = f"export-{format}"
+    recorded = read_ledger(out).get(command)
+    earlier = _unrecorded(out, format) if recorded is None else set()
+    if format == "bids":
+        earlier |= placeholders(names, out)
+    shared = SHARED if format == "bids" else ()
+    with staged(out, inputs=inputs, command=command, earlier=earlier, shared=shared) as staging:
         if format == "bids":
-            write_bids(names, staging, out)
+            write_bids(names, staging, out, earlier | unedited(out, recorded or {}))
         else:
             for run, name in names.items():
                 (staging / folder(name)).mkdir(parents=True, exist_ok=True)
@@ -42,8 +55,6 @@ def export(
         summary = staging / summary_path(format)
         summary.parent.mkdir(parents=True, exist_ok=True)
         write_csv(table, summary)
-    if format == "bids":
-        remove_superseded(names, out)
     return table
 
 
@@ -63,6 +74,17 @@ def run_table(names: Mapping[Run, Name]) -> pd.DataFrame:
     ]
     table = pd.DataFrame(rows).astype({"scan_start": float, "tr": float})
     return table.join(variance_inflation(list(names)).filter(like="vif_"))
+
+
+def _unrecorded(out: Path, format: str) -> set[Path]:
+    """An export's files in a folder with no ledger, as version 0.1 left it."""
+    if not (summary := out / summary_path(format)).is_file():
+        return set()
+    if format == "bids":
+        return written_with(summary, [summary, *exported_events(out)])
+    kinds, suffix = ("blocks", "mat") if format == "spm" else (FSL_CONDITIONS, "txt")
+    name = rf"sub-.+_task-.+_run-\d+_.+_({'|'.join(MODULATORS)}|{kinds})\.{suffix}"
+    return written_with(summary, (p for p in out.glob("sub-*/**/*") if re.fullmatch(name, p.name)))
 
 
 def _write_spm(run: Run, start: Path) -> None:

@@ -1,6 +1,7 @@
 """From runs and preprocessed images to maps, peaks and a report."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from ...task.errors import InputError
 from ...task.log import check_name
 from ..jobs import Workers
 from ..outputs import staged, write_csv
+from ..ownership import read_ledger, written_with
 from ..reporting.page import Section
 from .design import block_conditions, modulators
 from .exporting import run_table
@@ -25,6 +27,7 @@ from .runs import Run, scanned
 from .updates import MODULATORS
 
 Test = tuple[str, str, str]  # protocol, session and regressor
+WRITTEN = ("report.html", "peaks.csv", "runs.csv")
 logger = logging.getLogger(__name__)
 
 
@@ -44,7 +47,9 @@ def glm(
     options = options or Options()
     found = find_series(Path(images), _usable(runs, options), options.space, options.slice_time)
     regions = _regions(options, found[0])
-    with staged(out, inputs=[*inputs, options.mask, options.ppi, *options.regions]) as staging:
+    inputs = [*inputs, options.mask, options.ppi, *options.regions]
+    earlier = _unrecorded(Path(out))
+    with staged(out, inputs=inputs, command="glm", expected=WRITTEN, earlier=earlier) as staging:
         effects = first_levels(found, staging, options, regions)
         if not effects:
             raise InputError("no regressor can be estimated: the runs are too short.")
@@ -91,6 +96,17 @@ def first_levels(
 
     Workers(1).map(fit, visits, "fitting images")
     return effects
+
+
+def _unrecorded(out: Path) -> set[Path]:
+    """The maps and their tables in a folder with no ledger, as version 0.1 left it."""
+    page, peaks = out / "report.html", out / "peaks.csv"
+    if "glm report.html" in read_ledger(out) or not (page.is_file() and peaks.is_file()):
+        return set()
+    image = rf"({'|'.join([*MODULATORS, PPI])})_(effect|t|logp|surviving)\.nii\.gz"
+    name = rf"(sub-.+_task-.+_)?{image}|sub-.+_task-.+_(design|regions)\.csv"
+    paths = (*out.glob("sub-*/**/*"), *out.glob("group/**/*"))
+    return written_with(page, [peaks, *(p for p in paths if re.fullmatch(name, p.name))])
 
 
 def _visit(run: Run) -> tuple[str, str, str]:

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from pathlib import Path
 
 import nibabel
 import numpy as np
@@ -14,6 +15,7 @@ from scipy.io import loadmat
 
 from vending.analysis.cli import main
 from vending.analysis.fmri import ScanFacts, export, prepare_runs, variance_inflation
+from vending.analysis.ownership import LEDGER
 from vending.task.errors import InputError
 
 OWN_RULE = """
@@ -115,7 +117,7 @@ def test_an_existing_data_set_keeps_its_files_and_lends_its_labels(data, lab):
         main(["export", str(data), "--out", str(lab), "--task", "vending"])
     after = contents(lab)
     assert {path: after[path] for path in before} == before
-    added = {events.name, events.with_suffix(".json").name, "runs.csv"}
+    added = {LEDGER, events.name, events.with_suffix(".json").name, "runs.csv"}
     added |= {f"sub-007_task-desk_run-1_events.{suffix}" for suffix in ("tsv", "json")}
     assert {path.name for path in after.keys() - before.keys()} == added
     assert pd.read_csv(events, sep="\t")["onset"][0] == 2 * TR
@@ -147,21 +149,55 @@ def test_somebody_elses_participants_file_is_left_alone(data, lab, caplog):
     assert "Add sub-008" in caplog.text
 
 
-def test_a_corrected_run_leaves_no_earlier_copy_and_spares_its_namesake(tmp_path):
-    out = tmp_path / "out"
-    for seed in (1, 2):
-        write(tmp_path / f"visit{seed}", scanner=False, seed=seed)
+def test_a_corrected_run_leaves_no_earlier_copy(tmp_path):
+    write(tmp_path / "data", scanner=False)
+    for facts in (ScanFacts(), ScanFacts(scan_start=4, bids_session="a")):
+        export(runs_in(tmp_path / "data", every_scan=facts), "bids", tmp_path / "out")
+    names = sorted(path.name for path in tmp_path.glob("out/sub-007/**/*.*"))
+    assert names == [f"sub-007_ses-a_task-mine_run-1_events.{end}" for end in ("json", "tsv")]
+    assert not (tmp_path / "out/sub-007/beh").exists()
 
-    def exported(visit, **facts):
-        export(runs_in(tmp_path / visit, every_scan=ScanFacts(**facts)), "bids", out)
-        return sorted(path.name for path in out.glob("sub-007/**/*.*"))
 
-    assert len(exported("visit1")) == 2
-    first = exported("visit1", scan_start=4, bids_session="a")
-    assert first == [f"sub-007_ses-a_task-mine_run-1_events.{end}" for end in ("json", "tsv")]
-    assert not (out / "sub-007/beh").exists()
-    both = exported("visit2", scan_start=4, bids_session="b")
-    assert both == first + [name.replace("ses-a", "ses-b") for name in first]
+@pytest.mark.parametrize("ledger", [True, False])
+@pytest.mark.parametrize("format", ["bids", "spm", "fsl"])
+def test_an_exclusion_and_a_corrected_group_leave_no_trace(data, tmp_path, format, ledger):
+    out, who = tmp_path / "out", tmp_path / "who.csv"
+    for participant in ("008", "009"):
+        write(data, participant)
+    who.write_text("participant,group\n007,patient\n008,control\n009,control\n")
+    export(runs_in(data, participants=who), format, out)
+    if not ledger:
+        (out / LEDGER).unlink()
+    edited = next(p for p in out.glob("sub-009/**/*.*") if p.suffix != ".json")
+    edited.write_text("mine")
+    os.utime(edited, (2e9, 4e9))
+    (out / "sub-007/notes.txt").write_text("mine")
+
+    who.write_text("participant,group,exclude\n007,control,\n008,,yes\n009,control,yes\n")
+    for folder in (out, tmp_path / "fresh"):
+        export(runs_in(data, participants=who), format, folder)
+    after, expected = contents(out), contents(tmp_path / "fresh")
+    expected |= {edited.relative_to(out): b"mine", Path("sub-007/notes.txt"): b"mine"}
+    if format == "bids":
+        listed = b"participant_id\tgroup\nsub-007\tcontrol\nsub-009\tcontrol\n"
+        expected[Path("participants.tsv")] = listed
+    assert after == expected and not (out / "sub-008").exists()
+
+
+def test_formats_share_a_folder_and_a_labs_own_columns_stay(data, tmp_path):
+    out, who = tmp_path / "out", tmp_path / "who.csv"
+    for format in ("spm", "fsl", "bids"):
+        export(runs_in(data), format, out)
+    assert {path.suffix for path in out.glob("sub-007/*.*")} == {".mat", ".txt"}
+    (out / "participants.tsv").write_text(
+        "participant_id\tAge\tgroup\r\nsub-007\t031\tx\r\n\t\t\r\n"
+    )
+    who.write_text("participant,group\n007,control\n")
+    for table in (who, None):
+        export(runs_in(data, participants=table), "bids", out)
+        listed = (out / "participants.tsv").read_text()
+        assert listed == "participant_id\tAge\tgroup\nsub-007\t031\tcontrol\n"
+    assert (out / "README").exists() and (out / "dataset_description.json").exists()
 
 
 def test_two_ids_never_share_a_label(tmp_path):
