@@ -10,6 +10,7 @@ from .behaviour.measures import time_course as time_course
 from .data.logs import InputError as InputError
 from .data.logs import read_logs as read_logs
 from .data.morris import import_morris as import_morris
+from .data.operant.importing import import_events as import_events
 from .data.participants import read_participants as read_participants
 from .data.recordings import Block as Block
 from .data.recordings import Cohort as Cohort

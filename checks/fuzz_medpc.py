@@ -105,7 +105,7 @@ def main():
             began, events = time.process_time(), read(data, packing)
             assert time.process_time() - began < 2, "too slow"
             assert not (cut and events and events - read(sound, packing)), "an invented event"
-            results["read" if events else "refused"] += 1
+            results["refused" if events is None else "read"] += 1
         except Exception as error:
             path = Path(mkdtemp(prefix="fuzz-medpc-")) / f"case-{case}"
             path.write_bytes(data)

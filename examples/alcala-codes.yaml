@@ -3,6 +3,9 @@
 packing: time.code      # 368.110 is code 110 at time 368
 array: C
 tick: 0.1               # seconds per unit of time
-press: [100, 110]       # both levers; some files of that study also use 130 and 140
+press: {left: [100], right: [110]}    # which side was which is not recorded; some files of
+reward: {left: [200], right: [210]}   # that study also use 130 and 140 for presses
 visit: [120]
-reward: [200, 210]
+length:                 # by program: no event comes later, though the headers run on for minutes
+  RF1_DOS PALANCAS: 1800
+  IF_ACO_MULTIPLE_PICO: 4200

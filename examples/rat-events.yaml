@@ -2,3 +2,4 @@
 press: [lever]
 visit: [magazine]
 reward: [pellet]
+length: 60              # seconds in a session

@@ -1,9 +1,10 @@
 """What each animal did, day by day, and the logs that hold it."""
 
+import json
 import logging
-import re
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +13,13 @@ import pandas as pd
 from ...task.errors import InputError
 from ...task.log import MICROSECONDS, Event, Header, microseconds, write_log
 from ...task.log_reader import finished_blocks
+from ..data.operant.codes import EVENTS
+from ..data.operant.names import natural_order
 from ..data.operant.sessions import MAX_SECONDS
 from ..data.participants import MAX_GROUPS, read_participants
 from ..data.recordings import runs
 
 PROTOCOL = "operant"
-EVENTS = ("press", "visit", "outcome")
 PRESSED, VISITED, REWARDED = range(3)  # also their order at one timestamp
 UNGROUPED = "ungrouped"
 logger = logging.getLogger(__name__)
@@ -25,13 +27,21 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Day:
-    """One session. Times are sorted whole microseconds from its start."""
+    """One session. Times are sorted whole microseconds from its start.
+
+    ``levers`` has the log's action for each of ``of(PRESSED)``, and ``outcomes`` its outcome for
+    each of ``of(REWARDED)``. ``earns`` has each lever's outcome, or ``None`` if that is unknown.
+    A log of the first release has empty levers, the outcome ``food``, and nothing in ``earns``.
+    """
 
     session: str
     duration: int
     times: np.ndarray
     kinds: np.ndarray  # PRESSED, VISITED or REWARDED
     busy: int = 0  # how long a simulated animal makes no choice after an action
+    levers: tuple[str, ...] = ()
+    outcomes: tuple[str, ...] = ()
+    earns: Mapping[str, str | None] = field(default_factory=dict)
 
     def of(self, kind: int) -> np.ndarray:
         """The times of one kind of event."""
@@ -62,11 +72,18 @@ class Colony(list[Rat]):
 def write_day(folder: Path, header: Header, day: Day) -> Path:
     """Write a day as a log of one block."""
     end = day.duration / MICROSECONDS
+    levers, outcomes = iter(day.levers), iter(day.outcomes)
     events = [
-        Event(1, time / MICROSECONDS, EVENTS[kind], outcome="food" if kind == REWARDED else "")
+        Event(
+            1,
+            time / MICROSECONDS,
+            EVENTS[kind],
+            next(levers) if kind == PRESSED else "",
+            next(outcomes) if kind == REWARDED else "",
+        )
         for time, kind in zip(day.times.tolist(), day.kinds.tolist(), strict=True)
     ]
-    start = Event(1, 0.0, "block_start", detail={"duration": end})
+    start = Event(1, 0.0, "block_start", detail={"duration": end, "earns": day.earns})
     return write_log(
         folder, header, [start, *events, Event(1, end, "block_end"), Event(1, end, "tail_end")]
     )
@@ -118,15 +135,13 @@ def read_rats(
             f"the files name {groups} groups; the limit is {MAX_GROUPS}. "
             "Give the groups in a participants table."
         )
+    if test_days and len({len(rat.days) for rat in rats}) > 1:
+        first_tests = ", ".join(f"{r.name} {r.days[-test_days].session}" for r in rats)
+        notes.append(f"The animals' numbers of days differ. Their tests begin: {first_tests}.")
     for note in notes:
         logger.warning(note)
     rats.notes = (*logs.attrs.get("notes", ()), *listed.attrs["notes"], *notes)
     return rats
-
-
-def natural_order(text: str) -> list[str | int]:
-    """A key that sorts ``day-2`` before ``day-10``."""
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", text))]
 
 
 def _own_group(headers: tuple[Header, ...], notes: list[str]) -> str:
@@ -150,4 +165,7 @@ def _day(header: Header, run: dict[str, np.ndarray]) -> Day:
     kept = np.flatnonzero((kinds >= 0) & (times >= 0) & (times <= duration))
     kept = kept[np.lexsort((kinds[kept], times[kept]))]
     busy = microseconds(header.about.get("action_seconds", 0))
-    return Day(header.session, duration, times[kept], kinds[kept], busy)
+    levers = tuple(run["action"][kept[kinds[kept] == PRESSED]])
+    outcomes = tuple(run["outcome"][kept[kinds[kept] == REWARDED]])
+    earns = json.loads(run["detail"][event == "block_start"][0]).get("earns", {})
+    return Day(header.session, duration, times[kept], kinds[kept], busy, levers, outcomes, earns)

@@ -29,6 +29,7 @@ TESTS = ("omission", "zero contingency")
 KALMAN = ("kalman", "kalman-drift", "kalman-afresh")
 BIAS = -4.0  # for the factorized model: about one press and one visit in 7 s before any learning
 MAX_MEMORY, MAX_RATS = 8, 2000
+LEVER, FOOD = "left", "food"
 
 
 class DivergedError(InputError):
@@ -171,4 +172,6 @@ def as_day(index: int, box: Box) -> Day:
     kinds = np.append(np.where(box.actions[acted] == PRESS, PRESSED, VISITED), 0 * fed + REWARDED)
     order = np.lexsort((kinds, times))
     duration, busy = len(box.actions) * step, microseconds(ACTION_SECONDS)
-    return Day(f"day-{index + 1}", duration, times[order], kinds[order], busy)
+    levers, outcomes = (LEVER,) * np.count_nonzero(kinds == PRESSED), (FOOD,) * len(fed)
+    events = times[order], kinds[order], busy, levers, outcomes
+    return Day(f"day-{index + 1}", duration, *events, {LEVER: FOOD})

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from medpc_files import CODES, VALUES, medpc_file, printout
 
 from vending.analysis.cli import main
-from vending.analysis.data.operant.codes import CodeMap, unpack
+from vending.analysis.data.operant.codes import CodeMap
 from vending.analysis.data.operant.medpc import parse_medpc
+from vending.analysis.data.operant.packing import unpack
 from vending.task.errors import InputError
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -210,7 +211,7 @@ def test_what_a_spreadsheet_may_have_done_is_named(imported, caplog):
     ]
     imported({"a.csv": "\n".join(["rat,day,time,event", *rows])}, WORDS)
     assert "every time is a whole second" in caplog.text
-    assert "007 and 7 count as two animals" in caplog.text
+    assert "7 resembles 007" in caplog.text
 
 
 def test_a_recording_that_lacks_a_mapped_array_is_named(imported, caplog):

@@ -1,1 +1,1 @@
-"""Import MED-PC files and event tables."""
+"""Import other labs' MED-PC files and event tables, of rats or people, by a code map."""

@@ -1,28 +1,35 @@
-"""A lab's code map, and the ways in which labs pack events into MED-PC arrays."""
+"""A lab's code map: what its files mean. docs/rat-files.md describes each setting."""
 
 import re
+from collections import Counter
 from decimal import Decimal
-from itertools import accumulate
+from functools import cached_property
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from ....task.errors import InputError
+from ....task.log import SAFE_NAME
+from ....task.schedule import ACTIONS
 from ....task.settings import Lowered, Number, Settings
 from ....task.tables import decimal_point
-from .medpc import Cell, Printout
 
 KINDS = ("press", "visit", "reward")
-MARKS = ("start", "end")
+EVENTS = ("press", "visit", "outcome")  # the same, in a log's words
+NEITHER, UNSIDED = "neither", ""
+NOTHING = "nothing"  # what an action with no reward earns
 _PACKING = r"time\.code|time\*10+\+code|code\*10+\+time|separate|paired|table"
 
 
 def plain_code(text: str) -> str:
     """One spelling for a code: ``011`` and ``11,0`` are ``11``, and ``Lever`` is ``lever``."""
-    word = text.strip(" \t\xa0\"'“”„‘’").lower()
+    word = " ".join(text.strip(" \t\xa0\"'“”„‘’").lower().split())
     if re.fullmatch(r"[0-9]{1,18}(?:[.,][0-9]{0,9})?", word):
         return f"{Decimal(decimal_point(word)).normalize():f}"
     return word
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
 
 
 def _codes(value: object) -> object:
@@ -34,34 +41,98 @@ def _codes(value: object) -> object:
     return tuple(dict.fromkeys(filter(None, map(plain_code, parts))))
 
 
+def _keyed(value: object) -> object:
+    """A mapping with lower-case keys. Anything else stands under the key ``UNSIDED``."""
+    if isinstance(value, dict):
+        return {key.strip().lower(): item for key, item in value.items() if item}
+    return {UNSIDED: value} if value else {}
+
+
 Codes = Annotated[tuple[str, ...], BeforeValidator(_codes)]
+Sided = Annotated[dict[str, Codes], BeforeValidator(_keyed), Field(default_factory=dict)]
+Seconds = Annotated[Number, Field(gt=0)]
 Letter = Annotated[str, Lowered, Field(pattern="^[a-z]?$")]
 DateOrder = Literal["month/day/year", "day/month/year", "year/month/day"]
+Headings = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+
+class Meaning(NamedTuple):
+    """What a code stands for, in a log's words."""
+
+    kind: str
+    action: str = ""
+    outcome: str = ""
+    source: str = ""
 
 
 class CodeMap(Settings):
-    """What a lab's files mean. docs/rat-files.md describes each setting."""
+    """The settings, and what follows from them."""
 
+    species: Annotated[Literal["rat", "human"], Lowered] = "rat"
+    protocol: Annotated[str, Field(pattern=f"^{SAFE_NAME}$")] = "operant"
     packing: str = "table"
     array: Letter = ""
     code_array: Letter = ""
     tick: Annotated[Number, Field(ge=1e-6, le=3600)] = 1.0
     intervals: bool = False
-    press: Codes = ()
+    press: Sided
     visit: Codes = ()
-    reward: Codes = ()
+    reward: Sided
+    free: Sided
+    rating: Sided
     start: Codes = ()
     end: Codes = ()
+    length: Annotated[dict[str, Seconds], BeforeValidator(_keyed)] = Field(default_factory=dict)
+    bin: Seconds = 1.0
+    rating_scale: tuple[Number, Number] = (1, 7)
     dates: Annotated[DateOrder | None, Lowered] = None
     animals: dict[str, str] = Field(default_factory=dict)
-    columns: dict[Literal["time", "event", "animal", "day", "group"], str] = Field(
-        default_factory=dict
-    )
+    columns: dict[str, Headings] = Field(default_factory=dict)
 
     @property
-    def meanings(self) -> dict[str, str]:
-        """The kind of event that each code stands for."""
-        return {code: kind for kind in KINDS + MARKS for code in getattr(self, kind)}
+    def human(self) -> bool:
+        """Whether the files are people's."""
+        return self.species == "human"
+
+    @cached_property
+    def levers(self) -> dict[str, str]:
+        """Each press code's action. A plain pair is two actions, and a longer list is one."""
+        plain = sorted(self.press.get(UNSIDED, ()), key=lambda code: code == "r" or "right" in code)
+        if len(plain) == len(ACTIONS):
+            return dict(zip(plain, ACTIONS, strict=True))
+        return {code: side or ACTIONS[0] for side, codes in self.press.items() for code in codes}
+
+    @cached_property
+    def outcomes(self) -> dict[str, str]:
+        """The outcome that each side's rewards are, named by its first code."""
+        return {side: _outcome(codes[0]) for side, codes in (self.free | self.reward).items()}
+
+    @cached_property
+    def earns(self) -> dict[str, str | None]:
+        """Each action's outcome, or ``None`` where the map does not say which it is."""
+        plain = self.reward.get(UNSIDED, ())
+        other = None if len(plain) > 1 else self.outcomes.get(UNSIDED, NOTHING)
+        return {a: self.outcomes.get(a, other) for a in ACTIONS if a in self.levers.values()}
+
+    @cached_property
+    def meanings(self) -> dict[str, Meaning]:
+        """What each code stands for."""
+        return dict(self._meanings())
+
+    def _meanings(self) -> list[tuple[str, Meaning]]:
+        found = [(code, Meaning("press", action)) for code, action in self.levers.items()]
+        for side, codes in self.reward.items():
+            offered = side == UNSIDED or side in self.earns
+            source = "free" if not offered else "earned" if self.free else ""
+            for code in codes:
+                outcome = self.outcomes[side] if side else _outcome(code)
+                found.append((code, Meaning("reward", "", outcome, source)))
+        for side, codes in self.free.items():
+            found += [(code, Meaning("reward", "", self.outcomes[side], "free")) for code in codes]
+        for side, codes in self.rating.items():
+            found += [(code, Meaning("rating", side or next(iter(self.earns)))) for code in codes]
+        kinds = ("visit", "start", "end")
+        return found + [(code, Meaning(kind)) for kind in kinds for code in getattr(self, kind)]
 
     @field_validator("packing")
     @classmethod
@@ -73,13 +144,42 @@ class CodeMap(Settings):
             )
         return packing
 
+    @field_validator("press", "reward", "free", "rating")
+    @classmethod
+    def _filled(cls, sides: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        return {side: codes for side, codes in sides.items() if codes}
+
+    @model_validator(mode="after")
+    def _sides_agree(self) -> "CodeMap":
+        for name in ("press", "reward", "free", "rating"):
+            allowed = (*ACTIONS, NEITHER) if name in ("reward", "free") else ACTIONS
+            for side in set(getattr(self, name)) - {UNSIDED, *allowed}:
+                raise ValueError(f"{name} has {side}; it must be {' or '.join(allowed)}")
+        several = {name: len(getattr(self, name).get(UNSIDED, ())) > 1 for name in KINDS[::2]}
+        sided = set(self.reward) - {UNSIDED}
+        for name, unclear in {
+            "press": several["press"] and set(ACTIONS) & sided,
+            "reward": several["reward"] and (self.human or self.free),
+            "free": self.free and (UNSIDED in self.free) != (UNSIDED in self.reward),
+            "rating": UNSIDED in self.rating and len(self.earns) != 1,
+        }.items():
+            if unclear:
+                like = " like reward's" if name == "free" else ", as in {left: [a], right: [b]}"
+                raise ValueError(f"the codes under {name} need sides{like}")
+        if self.human and not (self.press and self.reward):
+            raise ValueError("a map of people's files needs codes under press and reward")
+        if self.human and len({*self.earns.values(), *self.outcomes.values()}) > 2:
+            raise ValueError("with two actions, people's outcomes are left's and right's only")
+        return self
+
     @model_validator(mode="after")
     def _consistent(self) -> "CodeMap":
-        codes = [code for kind in KINDS + MARKS for code in getattr(self, kind)]
         if not (self.press or self.visit or self.reward):
             raise ValueError("the map needs codes under press, visit or reward")
-        for code in codes:
-            if codes.count(code) > 1:
+        pressed = [code for codes in self.press.values() for code in codes]
+        others = [code for code, meaning in set(self._meanings()) if meaning.kind != "press"]
+        for code, count in sorted(Counter(pressed + others).items()):
+            if count > 1:
                 raise ValueError(f"the code {code} is listed under two kinds of event")
             if self.packing == "separate" and not re.fullmatch("[a-z]", code):
                 raise ValueError(f"with packing separate, {code} must be an array's letter")
@@ -92,74 +192,6 @@ class CodeMap(Settings):
         return self
 
 
-class Stamp(NamedTuple):
-    """A stored event: its time in ticks, its code, and its row in the file."""
-
-    ticks: Decimal
-    code: str
-    row: int
-
-
-def unpack(printout: Printout, codes: CodeMap) -> list[Stamp]:
-    """Every event that a recording holds, in stored order. A zero is padding, not an event."""
-    if codes.packing == "table":
-        raise InputError(f"{printout.path} is a MED-PC file, so the code map needs its packing.")
-    if codes.packing == "separate":
-        arrays = [
-            [Stamp(value, letter, row) for value, row in _filled(printout, letter)]
-            for letter in codes.meanings
-        ]
-    elif codes.packing == "paired":
-        arrays = [_paired(printout, codes)]
-    else:
-        arrays = [_packed(_filled(printout, codes.array), codes)]
-    return [stamp for array in arrays for stamp in elapsed(array, codes)]
-
-
-def elapsed(stamps: list[Stamp], codes: CodeMap) -> list[Stamp]:
-    """Stamps on one clock, also where each was stored as the time since the one before."""
-    if not codes.intervals:
-        return stamps
-    return list(accumulate(stamps, lambda last, new: new._replace(ticks=last.ticks + new.ticks)))
-
-
-def _filled(printout: Printout, letter: str) -> list[Cell]:
-    cells = [cell for cell in printout.array(letter.upper()) if cell.value]
-    for value, row in cells:
-        if value < 0:
-            raise InputError(
-                f"{printout.path}, row {row}: array {letter.upper()} holds {value}, "
-                "and an event cannot be negative."
-            )
-    return cells
-
-
-def _packed(cells: list[Cell], codes: CodeMap) -> list[Stamp]:
-    if codes.packing == "time.code":
-        # A code has as many digits as the file prints, unless its last zeros were dropped.
-        printed = {len(f"{value:f}".partition(".")[2]) for value, _ in cells}
-        listed = [len(code) for code in codes.meanings] if len(printed) > 1 else []
-        places = max([0, *printed, *listed])
-        parts = [(value // 1, value % 1 * 10**places) for value, _ in cells]
-    else:
-        factor = int(re.sub(r"\D", "", codes.packing))
-        order = 1 if codes.packing.startswith("time") else -1
-        parts = [divmod(value, factor)[::order] for value, _ in cells]  # type: ignore[misc]
-    return [
-        Stamp(ticks, f"{code.normalize():f}", cell.row)
-        for (ticks, code), cell in zip(parts, cells, strict=True)
-    ]
-
-
-def _paired(printout: Printout, codes: CodeMap) -> list[Stamp]:
-    times, labels = (printout.array(letter.upper()) for letter in (codes.array, codes.code_array))
-    if any(cell.value for cell in times[len(labels) :] + labels[len(times) :]):
-        raise InputError(
-            f"{printout.path}, row {printout.row}: array {codes.array.upper()} has {len(times)} "
-            f"times, and array {codes.code_array.upper()} has {len(labels)} codes."
-        )
-    return [
-        Stamp(time.value, f"{label.value.normalize():f}", time.row)
-        for time, label in zip(times, labels, strict=False)
-        if label.value
-    ]
+def _outcome(code: str) -> str:
+    """An outcome's name in a log, which no spreadsheet takes for a formula."""
+    return code if code[0].isalnum() else f"reward {code}"

@@ -1,41 +1,57 @@
-"""Read one raw file, from MED-PC or a plain table, as sessions of timed events."""
+"""Find the raw files, and read each as sessions of timed events."""
 
 import logging
-import re
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
-from decimal import Decimal
 from pathlib import Path
 
 from ....task.errors import InputError
-from ....task.tables import NoHeaderError, Table, column_name, decimal_point, read_table, read_text
-from .codes import CodeMap, Stamp, elapsed, plain_code, unpack
-from .dates import DATE, read_dates
+from ....task.tables import NoHeaderError, read_text
+from ..logs import MAX_LOGS
+from .codes import CodeMap
+from .dates import read_dates
+from .event_tables import read_event_table
 from .medpc import Printout, is_medpc, parse_medpc
-from .sessions import Session, timed
+from .packing import arrays_used, unpack
+from .sessions import MAX_SECONDS, Session, timed
 
-COLUMNS = {
-    "event": ("event", "code", "event_code"),
-    "animal": ("animal", "subject", "rat", "participant", "animal_id", "subject_id", "rat_id"),
-    "day": ("date", "day", "session"),
-    "group": ("group",),
-}
-# A short mantissa, as in 1.23E+05, is how a spreadsheet rounds a long number.
-_TIME = re.compile(
-    r"[0-9]{1,18}([.,][0-9]{0,20})?([eE]-[0-9]{1,2})?|[0-9][.,][0-9]{6,20}[eE]\+[01][0-9]"
-)
+# Notes may quote a recording, and a film is too large to look into.
+NOT_DATA = ".md .rst .rtf .html .pdf .doc .docx .mpc .py .yaml .yml .zip .avi .mov .mp4 .tif"
 logger = logging.getLogger(__name__)
 
 
-def read_sessions(path: Path, codes: CodeMap) -> list[Session]:
-    """The sessions in a file. Raises ``NoHeaderError`` for a file of some other kind."""
-    if path.suffix.lower() != ".xlsx" and is_medpc(text := read_text(path)):
-        if not (printouts := parse_medpc(path, text)):
-            raise InputError(f"{path}: no row begins with Start Date; use MED-PC's own file.")
-        return [_from_printout(printout, codes) for printout in printouts]
-    return _from_table(read_table(path, [column_name(codes.columns.get("time", "time"))]), codes)
+def read_sessions(source: Path, codes: CodeMap, own: list[Path]) -> list[Session]:
+    """The sessions in a file or folder. ``own`` are the map and the output, which hold none."""
+    if not source.exists():
+        raise InputError(f"{source}: no such file or folder.")
+    found = source.rglob("[!.~]*") if source.is_dir() else [source]
+    passed = {path.resolve() for path in own} - {source.resolve(), *source.resolve().parents}
+    paths = [p for p in found if p.is_file() and not passed & {p.resolve(), *p.resolve().parents}]
+    if len(paths) > MAX_LOGS:
+        raise InputError(f"{source}: {len(paths):,} files; the limit is {MAX_LOGS:,}.")
+    sessions = []
+    for path in sorted(paths, key=lambda path: (len(str(path)), path)):  # originals before copies
+        try:
+            sessions += _read(path, codes)
+        except NoHeaderError:
+            logger.warning(f"{path} is left out: it is not a MED-PC file or a table of events.")
+    if not sessions:
+        raise InputError(
+            f"{source}: no MED-PC file with a Start Date row, and no table with the columns time "
+            "and event. If yours have other headings, name them under columns in the code map."
+        )
+    return sessions
+
+
+def _read(path: Path, codes: CodeMap) -> list[Session]:
+    if path.suffix.lower() in NOT_DATA.split():
+        raise NoHeaderError(path)
+    if path.suffix.lower() == ".xlsx" or not is_medpc(path, text := read_text(path)):
+        return read_event_table(path, codes)
+    if not (printouts := parse_medpc(path, text)):
+        raise InputError(f"{path}: no row begins with Start Date; use MED-PC's own file.")
+    return [_from_printout(printout, codes) for printout in printouts]
 
 
 def _from_printout(printout: Printout, codes: CodeMap) -> Session:
@@ -49,76 +65,27 @@ def _from_printout(printout: Printout, codes: CodeMap) -> Session:
     started, seconds = moment("start"), 0.0
     if header.get("end date") and header.get("end time"):
         with suppress(InputError):  # a box that was never closed has no sensible end
-            seconds = max((moment("end") - started) / timedelta(seconds=1), 0.0)
-    animal = header.get("subject", "")
-    if animal in ("", "0"):  # what MED-PC stores when nobody types a name
-        animal = f"box-{header.get('box', '0')}"
-        logger.warning(f"{where}: no subject is named, so the animal is called {animal}.")
+            seconds = (moment("end") - started) / timedelta(seconds=1)
+    name = header.get("subject", "")
+    if name in ("", "0"):  # what MED-PC stores when nobody types a name
+        name = f"box-{header.get('box', '0')}"
+        logger.warning(f"{where}: no subject is named, so it is called {name}.")
     session = Session(
         printout.path,
         printout.row,
-        animal,
+        name,
         started=started,
-        clock_seconds=seconds,
+        clock_seconds=seconds if 0 < seconds <= MAX_SECONDS else 0.0,
         group=header.get("group", ""),
         program=header.get("msn", ""),
+        absent=tuple(letter for letter in arrays_used(codes) if letter not in printout.variables),
     )
     session = timed(session, unpack(printout, codes), codes)
     if codes.packing != "separate":
         return session
-    if absent := [
-        code.upper() for code in codes.meanings if code.upper() not in printout.variables
-    ]:
-        logger.warning(f"{where}: the recording has no array {', '.join(absent)}.")
-    unused = [letter for letter in printout.variables if letter.lower() not in codes.meanings]
     filled = {
-        letter: sum(bool(text.strip("0.,")) for text, _ in printout.variables[letter])
-        for letter in unused
+        letter: sum(bool(text.strip("0.,")) for text, _ in cells)
+        for letter, cells in printout.variables.items()
+        if letter.lower() not in codes.meanings
     }
     return replace(session, ignored=tuple(item for item in filled.items() if item[1]))
-
-
-def _from_table(table: Table, codes: CodeMap) -> list[Session]:
-    event, animal, day, group = (_column(table, role, codes) for role in COLUMNS)
-    if "format_version" in table.columns or not any(event):
-        raise NoHeaderError(f"{table.path}: not a table of times and events.")
-    dates = read_dates(set(filter(DATE.fullmatch, day)), codes.dates, str(table.path))
-    visit = _column(table, "session", codes)  # tells apart two sessions of one day
-    stamps, first = defaultdict(list), dict[tuple[str, str, str], int]()
-    for index, cell in enumerate(_column(table, "time", codes)):
-        if not _TIME.fullmatch(cell):
-            raise table.error(index, f"time is {cell[:40]}; it must be a plain number from 0.")
-        key = (animal[index], day[index], "" if visit[index] == day[index] else visit[index])
-        first.setdefault(key, index)
-        ticks = Decimal(decimal_point(cell))
-        stamps[key].append(Stamp(ticks, plain_code(event[index]), table.numbers[index]))
-
-    sessions = []
-    for key, index in first.items():
-        name, *labels = key
-        numbers = [_day_number(table, index, text) for text in labels if text and text not in dates]
-        row, started = table.numbers[index], dates.get(labels[0])
-        session = Session(table.path, row, name, "-".join(numbers), started, group=group[index])
-        sessions.append(timed(session, elapsed(stamps[key], codes), codes))
-    return sessions
-
-
-def _day_number(table: Table, index: int, text: str) -> str:
-    if not (match := re.fullmatch(r"(?i)(?:day|session|[ds])?[ _-]*([0-9]{1,9})(?:[.,]0*)?", text)):
-        raise table.error(
-            index, f"the day is {text[:40]}; it must be a date or a number, to put days in order."
-        )
-    return str(int(match[1]))
-
-
-def _column(table: Table, role: str, codes: CodeMap) -> list[str]:
-    """The trimmed cells of the column that plays a role, or empty cells if there is none."""
-    named = dict[str, str](codes.columns.items()).get(role)
-    names = [column_name(named)] if named else COLUMNS.get(role, (role,))
-    name = next((name for name in names if name in table.columns), None)
-    if name is None and named:
-        raise InputError(f"{table.path}: the column {named} is missing.")
-    cells = [cell.strip() for cell in table.columns[name]] if name else [""] * len(table.numbers)
-    if any(cells) and not all(cells) and role != "group":
-        raise table.error(cells.index(""), f"{name} is empty; every row needs it.")
-    return cells
