@@ -176,7 +176,7 @@ def test_what_would_be_misread_is_refused(imported, tmp_path, text, codes, messa
     [
         TABLE,
         "\ufeffRat one\r\n\r\n" + TABLE.replace(",", ";").replace(".", ",").title(),
-        TABLE.replace(",", "\t").encode("utf-16"),
+        TABLE.replace(",", "\t").replace("pellet", "ｐellet.").encode("utf-16"),
     ],
     ids=["plain", "another locale", "Unicode text"],
 )

@@ -1,9 +1,10 @@
 """A lab's code map: what its files mean. docs/rat-files.md describes each setting."""
 
 import re
+import unicodedata
 from collections import Counter
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -20,12 +21,13 @@ NOTHING = "nothing"  # what an action with no reward earns
 _PACKING = r"time\.code|time\*10+\+code|code\*10+\+time|separate|paired|table"
 
 
+@lru_cache(maxsize=4096)
 def plain_code(text: str) -> str:
     """One spelling for a code: ``011`` and ``11,0`` are ``11``, and ``Lever`` is ``lever``."""
-    word = " ".join(text.strip(" \t\xa0\"'“”„‘’").lower().split())
+    word = " ".join(unicodedata.normalize("NFKC", text).lower().split()).strip(" \"'“”„‘’")
     if re.fullmatch(r"[0-9]{1,18}(?:[.,][0-9]{0,9})?", word):
         return f"{Decimal(decimal_point(word)).normalize():f}"
-    return word
+    return word.rstrip(".") or word
 
 
 def _listed(value: object) -> object:

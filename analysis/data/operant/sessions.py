@@ -149,7 +149,8 @@ def _check_order(path: Path, stamps: list[Stamp]) -> None:
                 f"{path}, row {row}: the time of code {code} runs backwards, from "
                 f"{latest.get(code, 0)} to {ticks}. Check the map's packing and arrays, and set "
                 "intervals: true if each time counts from the event before. A table with several "
-                "sessions needs the columns animal and day, or participant and block."
+                "sessions needs the columns animal and day, or with species: human, participant "
+                "and block."
             )
         latest[code] = ticks
 
