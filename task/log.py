@@ -17,13 +17,13 @@ import numpy as np
 
 from .errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MICROSECONDS = 1_000_000
 EVENTS = (
     *("run_start", "liking", "assignment", "armed", "trigger", "early_trigger", "run_end"),
     *("block_start", "press", "visit", "bin", "signal", "outcome", "block_end", "tail_end"),
     *("frames", "rating_start", "question", "rating", "rating_end"),
-    *("button", "marker", "lost", "found"),
+    *("button", "marker", "lost", "found", "page", "unshown", "asked_again"),
 )
 SEALED_EVENTS = ("press", "outcome", "visit")
 SAFE_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
@@ -69,12 +69,17 @@ class Header:
     practice: bool = False
     about: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def name(self) -> str:
+        """The log's file name, without ``.csv``."""
+        session = f"_ses-{self.session}" if self.session else ""
+        return f"sub-{self.participant}{session}_{self.protocol}_run-{self.run}"
+
     def path(self, data: Path) -> Path:
         """Where this log lives in the folder ``data``."""
-        subject = f"sub-{check_name('participant', self.participant)}"
-        session = f"_ses-{check_name('session', self.session)}" if self.session else ""
-        protocol = check_name("protocol", self.protocol)
-        return data / subject / f"{subject}{session}_{protocol}_run-{self.run}.csv"
+        for what in ("participant", "protocol", *(["session"] if self.session else [])):
+            check_name(what, getattr(self, what))
+        return data / f"sub-{self.participant}" / f"{self.name}.csv"
 
 
 def check_name(what: str, name: str) -> str:
@@ -85,6 +90,16 @@ def check_name(what: str, name: str) -> str:
             "and start with a letter or digit."
         )
     return name
+
+
+def spelling(name: str) -> str:
+    """What is left of a name once case and leading zeros, which are easily lost, are gone."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", name.lower())
+
+
+def likeness(name: str) -> str:
+    """What IDs share that are easily typed for each other, such as PO1, P01 and sub-p_1."""
+    return spelling(name.lower().removeprefix("sub-").translate(str.maketrans("oil", "011", "-_")))
 
 
 def microseconds(seconds: float) -> int:

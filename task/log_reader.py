@@ -1,14 +1,14 @@
 """Read one log back, and notice what a crash or a spreadsheet did to it."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass, fields
-from glob import glob
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from .errors import InputError
 from .log import (
@@ -22,27 +22,93 @@ from .log import (
 )
 from .tables import NoHeaderError, Table, decimal_point, parse_table, read_text
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 MAX_TIME = 1e7
-_WORDS = {"action": {"", "left", "right"}, "source": {"", "earned", "free"}}
+LEFT_OUT = "left_out"  # an event that no file holds: the analysis adds it to the table of logs
+_MARKS = ("block_start", "block_end", "tail_end")
+_WORDS = {"action": ("left", "right"), "source": ("earned", "free")}
 _STRAY = "If this is no log, move it out of the data folder."
 _RESTORE = "Use the original log, not a copy saved by a spreadsheet."
 
 
-@dataclass(frozen=True)
+class Words(NamedTuple):
+    """A column of text, as positions among its distinct words. Strings would fill the memory."""
+
+    codes: np.ndarray
+    words: tuple[str, ...]
+
+    def among(self, *wanted: str) -> np.ndarray:
+        """Whether each row holds one of these words."""
+        return np.array([word in wanted for word in self.words])[self.codes]
+
+    def at(self, rows: np.ndarray) -> list[str]:
+        """The words in these rows."""
+        return [self.words[code] for code in self.codes[rows].tolist()]
+
+
+@dataclass(frozen=True, eq=False)
 class Log:
-    """One run. ``events`` has the log's columns; ``block`` is 0 between blocks."""
+    """One run. ``block`` is 0 between blocks.
+
+    ``recorded`` is the header in the file. ``header`` has any corrections, and ``spoilt`` the
+    blocks that an operator has ruled out, with the reason.
+    """
 
     path: Path
+    recorded: Header
     header: Header
-    events: pd.DataFrame
+    numbers: Mapping[str, np.ndarray]
+    words: Mapping[str, Words]
     finished: tuple[int, ...]
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+    spoilt: Mapping[int, str] = field(default_factory=dict)
+
+    def column(self, name: str, *events: str) -> list[Any]:
+        """A column's values in the rows of these events."""
+        rows = self.words["event"].among(*events)
+        return (
+            self.words[name].at(rows) if name in self.words else self.numbers[name][rows].tolist()
+        )
+
+    def rows(self, event: str, *names: str) -> list[tuple[Any, ...]]:
+        """Some columns of each row of one event."""
+        return list(zip(*(self.column(name, event) for name in names), strict=True))
+
+    def details(self, event: str) -> list[tuple[int, dict[str, Any]]]:
+        """The block and the parsed detail of each row of one event."""
+        return [(block, _object(text)) for block, text in self.rows(event, "block", "detail")]
+
+    @cached_property
+    def events(self) -> "pd.DataFrame":
+        """The log as a table."""
+        return tabulate([self])
 
 
-def csv_files(folder: Path) -> list[Path]:
-    """The CSV files at any depth, through links too. Copies, with their longer names, come last."""
-    paths = (folder / name for name in glob("**/*.[cC][sS][vV]", root_dir=folder, recursive=True))  # noqa: PTH207
-    return sorted((path for path in paths if path.is_file()), key=lambda p: (len(str(p)), p))
+def tabulate(logs: list[Log]) -> "pd.DataFrame":
+    """Logs as one table, with its text as categories."""
+    import pandas as pd
+
+    sizes = [len(log.numbers["time"]) for log in logs]
+    columns: dict[str, Any] = {}
+    for name in COLUMNS[1:]:
+        if name == "run":
+            columns[name] = np.repeat(np.array([log.header.run for log in logs], np.int32), sizes)
+        elif name in logs[0].numbers:
+            columns[name] = np.concatenate([log.numbers[name] for log in logs])
+        else:
+            parts = [
+                log.words.get(name) or Words(np.zeros(size, np.int8), (getattr(log.header, name),))
+                for log, size in zip(logs, sizes, strict=True)
+            ]
+            words = sorted({word for part in parts for word in part.words})
+            place = {word: code for code, word in enumerate(words)}
+            codes = [np.array([place[w] for w in p.words], np.int32)[p.codes] for p in parts]
+            columns[name] = pd.Categorical.from_codes(
+                np.concatenate(codes), pd.Index(words, dtype=object)
+            )
+    return pd.DataFrame(columns, copy=False)
 
 
 def read_log(path: Path) -> Log:
@@ -65,41 +131,33 @@ def read_log(path: Path) -> Log:
         raise NoHeaderError(f"{path}: the log holds no event.")
     _check_format(table)
 
-    event = _text(table, "event", str.lower)
+    words = {
+        name: _text(table, name, str if name == "detail" else str.lower)
+        for name in ("event", "action", "outcome", "source", "note", "detail")
+    }
+    event = words["event"]
     header = _header(table, event)
     time, block = _numbers(table, "time"), np.nan_to_num(_numbers(table, "block"))
     _require(table, "time", np.abs(time) < MAX_TIME, "a number of seconds")
     _require(table, "block", (block % 1 == 0) & (block >= 0) & (block < 1e6), "a whole number")
-    _require(table, "event", event.isin(EVENTS), "an event of the log format")
-    words = {name: _text(table, name, str.lower) for name in _WORDS}
+    _require(table, "event", event.among(*EVENTS), "an event of the log format")
     for name, allowed in _WORDS.items():
-        _require(table, name, words[name].isin(list(allowed)), " or ".join(sorted(allowed - {""})))
+        _require(table, name, words[name].among("", *allowed), " or ".join(allowed))
+    for name in COLUMNS[1:4]:
+        _check_identity(table, header, name)
 
-    events = pd.DataFrame(
-        {
-            **{name: _identity(table, header, name) for name in COLUMNS[1:4]},
-            "run": np.full(len(time), header.run, np.int32),
-            "block": block.astype(np.int32),
-            "time": time,
-            "event": event,
-            "action": words["action"],
-            "outcome": _text(table, "outcome", str.lower),
-            "source": words["source"],
-            "value": _numbers(table, "value"),
-            "scheduled": _numbers(table, "scheduled"),
-            "note": _text(table, "note", str.lower),
-            "detail": _text(table, "detail", str),
-        },
-        copy=False,
-    )
-    finished = finished_blocks(block, event)
-    return Log(path, header, events, finished, _check_seals(table, block, time, event))
+    numbers = {"block": block.astype(np.int32), "time": time}
+    numbers |= {name: _numbers(table, name) for name in ("value", "scheduled")}
+    marks = event.among(*_MARKS)
+    finished = finished_blocks(block[marks], np.array(event.at(marks), object))
+    notes = _check_seals(table, block, time, event)
+    return Log(path, header, header, numbers, words, finished, notes)
 
 
-def finished_blocks(block: np.ndarray, event: np.ndarray | pd.Categorical) -> tuple[int, ...]:
-    """The blocks that ran from their start to the end of their tail."""
-    marked = (set(block[event == mark]) for mark in ("block_start", "block_end", "tail_end"))
-    return tuple(sorted(map(int, set.intersection(*marked))))
+def finished_blocks(block: np.ndarray, event: np.ndarray) -> tuple[int, ...]:
+    """The blocks that ran from their start to the end of their tail, and are not left out."""
+    marked = set.intersection(*(set(block[event == mark]) for mark in _MARKS))
+    return tuple(sorted(map(int, marked.difference(block[event == LEFT_OUT]))))
 
 
 def parse_header(detail: str) -> Header:
@@ -121,14 +179,18 @@ def _check_format(table: Table) -> None:
             raise InputError(f"{table.path}: the column {name} is missing. {_RESTORE}")
 
 
-def _header(table: Table, event: pd.Categorical) -> Header:
-    starts = np.flatnonzero(event == "run_start")
+def _header(table: Table, event: Words) -> Header:
+    starts = np.flatnonzero(event.among("run_start"))
     if len(starts) != 1:
         raise InputError(f"{table.path}: {len(starts)} run_start rows; a log has one. {_STRAY}")
-    for index in np.flatnonzero(event == "block_start").tolist():
-        _detail(table, index, json.loads)
+    for index in np.flatnonzero(event.among("block_start", "assignment", "frames")).tolist():
+        _detail(table, index, _object)
     header: Header = _detail(table, starts[0], parse_header)
     return header
+
+
+def _object(detail: str) -> dict[str, Any]:
+    return {**json.loads(detail)}
 
 
 def _detail(table: Table, index: int, parse: Callable[[str], Any]) -> Any:
@@ -138,26 +200,27 @@ def _detail(table: Table, index: int, parse: Callable[[str], Any]) -> Any:
         raise table.error(index, f"the detail cell is damaged. {_RESTORE}") from None
 
 
-def _text(table: Table, name: str, tidy: Callable[[str], str]) -> pd.Categorical:
+def _text(table: Table, name: str, tidy: Callable[[str], str]) -> Words:
     cells = table.columns[name]
     tidied = {cell: tidy(cell.strip()) for cell in set(cells)}
     words = {word: code for code, word in enumerate(sorted(set(tidied.values())))}
     codes = {cell: words[word] for cell, word in tidied.items()}
-    return pd.Categorical.from_codes(
-        np.fromiter(map(codes.__getitem__, cells), np.int32, len(cells)),
-        pd.Index(list(words), dtype=object),
-    )
+    kind = np.min_scalar_type(len(words))
+    return Words(np.fromiter(map(codes.__getitem__, cells), kind, len(cells)), tuple(words))
 
 
 def _numbers(table: Table, name: str) -> np.ndarray:
-    cells, numbers = table.columns[name], {}
-    for cell in dict.fromkeys(cells):
+    cells = table.columns[name]
+    try:
+        return np.array([cell or "nan" for cell in cells], float)
+    except ValueError:  # decimal commas, blanks, or no number
+        numbers = np.empty(len(cells))
+    for index, cell in enumerate(cells):
         try:
-            numbers[cell] = float(decimal_point(cell).strip() or "nan")
+            numbers[index] = float(decimal_point(cell).strip() or "nan")
         except ValueError:
-            cause = f"{name} is {cell}; it must be a number. {_RESTORE}"
-            raise table.error(cells.index(cell), cause) from None
-    return np.fromiter(map(numbers.__getitem__, cells), float, len(cells))
+            raise table.error(index, f"{name} is {cell}; it must be a number. {_RESTORE}") from None
+    return numbers
 
 
 def _require(table: Table, name: str, valid: np.ndarray, allowed: str) -> None:
@@ -167,31 +230,33 @@ def _require(table: Table, name: str, valid: np.ndarray, allowed: str) -> None:
         raise table.error(index, f"{name} is {cell}; it must be {allowed}.")
 
 
-def _identity(table: Table, header: Header, name: str) -> pd.Categorical:
+def _check_identity(table: Table, header: Header, name: str) -> None:
     """A column that names the run. Spreadsheets turn 007 into 7, but leave the detail alone."""
     cells, recorded = table.columns[name], getattr(header, name)
-    for cell in dict.fromkeys(cells):
+    for cell in () if cells.count(recorded) == len(cells) else dict.fromkeys(cells):
         if cell.strip().lower() != recorded.lower():
             raise table.error(
                 cells.index(cell),
                 f"{name} is {cell or 'empty'}, but the run was recorded as {recorded or 'empty'}. "
                 "A spreadsheet may have changed it: use the original log. To rename a run on "
-                "purpose, change its run_start row's detail too.",
+                "purpose, use vending-task correct.",
             )
-    codes = np.zeros(len(cells), np.int8)
-    return pd.Categorical.from_codes(codes, pd.Index([recorded], dtype=object))
 
 
 def _check_seals(
-    table: Table, block: np.ndarray, time: np.ndarray, event: pd.Categorical
+    table: Table, block: np.ndarray, time: np.ndarray, event: Words
 ) -> tuple[str, ...]:
-    sealed, notes = event.isin(SEALED_EVENTS), []
-    for index in np.flatnonzero(event == "tail_end").tolist():
-        rows, checksum = _detail(table, index, lambda d: [json.loads(d)[k] for k in seal([])])
-        if "block_start" not in event[block == block[index]]:
+    sealed, pressed, notes = event.among(*SEALED_EVENTS), event.among("press"), []
+    begun = block[event.among("block_start")]
+    for index in np.flatnonzero(event.among("tail_end")).tolist():
+        if block[index] not in begun:
             raise table.error(index, f"block {block[index]:g} has lost its block_start. {_RESTORE}")
-        found = seal(np.rint(time[sealed & (block == block[index])] * MICROSECONDS))
-        presses = np.rint(time[(event == "press") & (block == block[index])] * MICROSECONDS)
+        if not table.columns["detail"][index].strip():  # another program's log needs no seal
+            continue
+        rows, checksum = _detail(table, index, lambda d: itemgetter("rows", "checksum")(_object(d)))
+        own = block == block[index]
+        found = seal(np.rint(time[sealed & own] * MICROSECONDS))
+        presses = np.rint(time[pressed & own] * MICROSECONDS)
         if found["rows"] > rows:
             raise table.error(index, f"rows were added to block {block[index]:g}. {_RESTORE}")
         # Deleted rows void the checksum, but presses all on whole milliseconds betray rounding.

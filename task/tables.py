@@ -2,11 +2,12 @@
 
 import csv
 import io
+import logging
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import chardet
@@ -17,6 +18,7 @@ MAX_FILE_BYTES = 100_000_000
 MAX_TITLE_ROWS = 30
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")  # a few letters cannot tell more apart
 _NO_WESTERN_WORD = re.compile("[\u00a1-\u00ff]{3,}")
+logger = logging.getLogger(__name__)
 
 
 class NoHeaderError(InputError):
@@ -30,6 +32,7 @@ class Table:
     path: Path
     columns: dict[str, Sequence[str]]
     numbers: Sequence[int]
+    separator: str = ""
 
     def error(self, index: int, cause: str) -> InputError:
         """The error to raise about the row at ``index``."""
@@ -57,7 +60,11 @@ def read_text(path: Path) -> str:
     if encoding is None:
         raise NoHeaderError(f"{path}: this is not a text file; save it as UTF-8.")
     text = data.decode(encoding, errors="replace")
-    if encoding == "Windows-1252" and (word := _NO_WESTERN_WORD.search(text)):
+    if (
+        encoding == "Windows-1252"
+        and not text.isascii()
+        and (word := _NO_WESTERN_WORD.search(text))
+    ):
         row = len(text[: word.end()].splitlines())
         raise InputError(f"{path}, row {row}: {word[0]} is in another code page; save it as UTF-8.")
     return text
@@ -66,7 +73,7 @@ def read_text(path: Path) -> str:
 def read_table(path: Path, required: Collection[str]) -> Table:
     """Read a CSV, TSV or xlsx file whose header holds the ``required`` columns."""
     if path.suffix.lower() == ".xlsx":
-        return _tabulate(path, _sheet_rows(path), required)
+        return _read_workbook(path, required)
     return parse_table(path, read_text(path), required)
 
 
@@ -82,12 +89,12 @@ def parse_table(path: Path, text: str, required: Collection[str]) -> Table:
         rows = [line.split(separator) for line in top]
         return max(((_matches(row, required), len(row)) for row in rows), default=(0, 0))
 
-    reader = csv.reader(stream, delimiter=max(",;\t|", key=revealed), skipinitialspace=True)
+    separator = max((s for s in ",;\t|" if s in "".join(top)), key=revealed, default=",")
+    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
     try:
-        rows = list(reader)
+        return _tabulate(path, reader, required, separator)
     except csv.Error as error:
         raise InputError(f"{path}, row {reader.line_num}: {error}.") from None
-    return _tabulate(path, rows, required)
 
 
 @lru_cache(maxsize=4096)
@@ -108,7 +115,30 @@ def _check_size(path: Path) -> None:
         )
 
 
-def _sheet_rows(path: Path) -> list[list[str]]:
+def _read_workbook(path: Path, required: Collection[str]) -> Table:
+    """The one sheet that holds the table, wherever it is among the others."""
+    sheets = _sheets(path)
+    headed = {
+        name: rows
+        for name, rows in sheets.items()
+        if any(_matches(row, required) == len(required) for row in rows[:MAX_TITLE_ROWS])
+    }
+    tables = {name: _tabulate(path, iter(rows), required) for name, rows in headed.items()}
+    filled = [name for name, table in tables.items() if table.numbers] or list(tables)[:1]
+    if not filled:
+        return _tabulate(path, iter(next(iter(sheets.values()), [])), required)
+    if len(filled) > 1:
+        raise InputError(
+            f"{path}: the sheets {' and '.join(filled)} each have the columns "
+            f"{', '.join(required)}. Put all that counts on one sheet, and remove the others."
+        )
+    if others := [name for name in sheets if name not in tables]:
+        logger.warning(f"{path}: only the sheet {filled[0]} is read, not {', '.join(others)}.")
+    return tables[filled[0]]
+
+
+def _sheets(path: Path) -> dict[str, list[list[str]]]:
+    """The rows of each sheet that is not blank."""
     from zipfile import BadZipFile
 
     import openpyxl
@@ -116,22 +146,28 @@ def _sheet_rows(path: Path) -> list[list[str]]:
     _check_size(path)
     try:
         with path.open("rb") as file:
-            sheet = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets[0]
-            return [["" if cell is None else str(cell) for cell in row] for row in sheet.values]
+            sheets = {
+                sheet.title: [["" if c is None else str(c) for c in row] for row in sheet.values]
+                for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+            }
     except (BadZipFile, KeyError):
         raise InputError(f"{path}: this is not an Excel workbook; save it again.") from None
+    return {name: rows for name, rows in sheets.items() if any(map(any, rows))}
 
 
 def _matches(row: Iterable[str], required: Collection[str]) -> int:
     return len({column_name(cell) for cell in row}.intersection(required))
 
 
-def _tabulate(path: Path, rows: list[list[str]], required: Collection[str]) -> Table:
-    scores = [_matches(row, required) for row in rows[:MAX_TITLE_ROWS]]
+def _tabulate(
+    path: Path, rows: Iterator[list[str]], required: Collection[str], separator: str = ""
+) -> Table:
+    first = list(islice(rows, MAX_TITLE_ROWS))
+    scores = [_matches(row, required) for row in first]
     if 2 * max(scores, default=0) < len(required):
         raise NoHeaderError(f"{path}: no header row with the columns {', '.join(required)}.")
     top = scores.index(max(scores))
-    names = [column_name(cell) for cell in rows[top]]
+    names = [column_name(cell) for cell in first[top]]
     for name in required:
         if name not in names:
             raise InputError(f"{path}, row {top + 1}: the column {name} is missing.")
@@ -139,9 +175,10 @@ def _tabulate(path: Path, rows: list[list[str]], required: Collection[str]) -> T
         if names.count(name) > 1:
             raise InputError(f"{path}, row {top + 1}: the column {name} appears twice.")
 
-    numbers, body, width = [], [], len(names)
-    for number, row in enumerate(rows[top + 1 :], top + 2):
-        if not "".join(row).strip():
+    numbers, width = [], len(names)
+    cells: list[str] = []  # flat, since keeping a list for each row takes twice the time
+    for number, row in enumerate(chain(first[top + 1 :], rows), top + 2):
+        if not (row and (row[0].strip() or "".join(row).strip())):
             continue
         if len(row) != width:
             if "".join(row[width:]).strip():
@@ -151,6 +188,8 @@ def _tabulate(path: Path, rows: list[list[str]], required: Collection[str]) -> T
                 )
             row = (row + [""] * width)[:width]
         numbers.append(number)
-        body.append(row)
-    cells = list(zip(*body, strict=True)) or [()] * width
-    return Table(path, {n: c for n, c in zip(names, cells, strict=True) if n}, numbers)
+        cells += row
+    columns: dict[str, Sequence[str]] = {
+        name: tuple(cells[at::width]) for at, name in enumerate(names) if name
+    }
+    return Table(path, columns, numbers, separator)

@@ -118,7 +118,7 @@ def test_a_resaved_log_reads_the_same(original, log, options):
         (in_column("time", lambda t: f"{float(t):.5f}"), "times in block 1 were rounded"),
         (in_column("time", lambda t: t.replace(".", "")), "time is .* it must be a number"),
         (in_column("time", lambda t: "1.234,5"), "row 2: time is 1.234,5; it must be a number"),
-        (in_column("format_version", lambda v: "2"), "format version 2.* Upgrade"),
+        (in_column("format_version", lambda v: "99"), "format version 99.* Upgrade"),
         (in_column("action", lambda a: a.replace("left", "up")), "action is up"),
         (lambda rows: [row[:-1] for row in rows], "the column detail is missing"),
         (in_column("event", lambda e: e.replace("press", "press.")), "event is press."),
@@ -166,7 +166,7 @@ def test_two_different_runs_under_one_id_are_refused(log, tmp_path):
 
 
 def test_pilots_stay_out_by_default(log, tmp_path):
-    write_log(tmp_path, Header("p", "exp1", pilot=True), [])
+    write_log(tmp_path, Header("p", "exp1", origin="simulation", pilot=True), [])
     assert set(read_logs(tmp_path).participant) == {"001"}
     assert set(read_logs(tmp_path, pilots=True).participant) == {"001", "p"}
 

@@ -29,9 +29,14 @@ def quality_flags(logs: pd.DataFrame, recordings: Sequence[Recording]) -> pd.Dat
 
 
 def _completeness(recording: Recording) -> Iterator[str]:
+    if recording.dropped:
+        yield f"left out: {recording.dropped}"
+        return
+    yield from recording.flags
+    yield from (f"block {n} is left out as {why}" for n, why in recording.spoilt.items())
     planned = max((header.blocks for header in recording.headers), default=0)
-    if len(recording.blocks) < planned:
-        yield f"finished {len(recording.blocks)} of {planned} blocks"
+    if (finished := len(recording.blocks) + len(recording.spoilt)) < planned:
+        yield f"finished {finished} of {planned} blocks"
     if recording.unfinished:
         yield f"unfinished and left out: {_blocks(recording.unfinished)}"
     if len(recording.headers) > 1:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .options import Subcommands, add_command, add_jobs, add_logs, add_values, whole
+from .options import Subcommands, add_command, add_jobs, add_logs, add_values, reading, whole
 
 if TYPE_CHECKING:
     from ..fmri.runs import Run
@@ -82,7 +82,7 @@ def read_runs(arguments: argparse.Namespace) -> "list[Run]":
         fault = error.errors()[0]
         raise InputError(f"{fault['loc'][0]} is {fault['input']}: {fault['msg']}.") from None
     return prepare_runs(
-        read_logs(a.data, pilots=a.pilots),
+        read_logs(a.data, **reading(a)),
         a.model,
         a.parameters,
         fixed=dict(a.set),

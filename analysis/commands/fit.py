@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from ...task.errors import InputError
-from .options import Subcommands, add_command, add_jobs, add_logs, add_models
+from .options import Subcommands, add_command, add_jobs, add_logs, add_models, reading
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     models = get_models(arguments.models)
     with staged(arguments.out) as folder:
-        recorded = recordings(read_logs(arguments.data, pilots=arguments.pilots))
+        recorded = recordings(read_logs(arguments.data, **reading(arguments)))
         warn_left_out(recorded)
         fits = fit_recordings(recorded, models, arguments.jobs)
         if fits.empty:

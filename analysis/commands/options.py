@@ -3,9 +3,16 @@
 import argparse
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 Subcommands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+_READING = {
+    "pilots": "pilot and practice runs",
+    "simulated": "simulated logs that lie among real ones",
+    "dropouts": "dropouts who were replaced",
+    "damaged": "blocks with a lost device or a frozen screen",
+    "pool_designs": "different designs under one protocol's name, as one",
+}
 
 
 def add_command(
@@ -19,9 +26,16 @@ def add_command(
 
 
 def add_logs(parser: argparse.ArgumentParser) -> None:
-    """Add the data folder and ``--pilots``."""
+    """Add the data folder, and the options that ``reading`` gives to ``read_logs``."""
     parser.add_argument("data", type=Path, metavar="DIR", help="a folder of logs")
-    parser.add_argument("--pilots", action="store_true", help="include pilot and practice runs")
+    asked = parser.add_argument_group("what counts only if you ask")
+    for name, what in _READING.items():
+        asked.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=what)
+
+
+def reading(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments for ``read_logs``."""
+    return {name: getattr(arguments, name) for name in _READING}
 
 
 def add_models(parser: argparse.ArgumentParser, default: str = "all") -> None:

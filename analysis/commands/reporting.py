@@ -4,7 +4,7 @@ import argparse
 import gc
 from pathlib import Path
 
-from .options import Subcommands, add_command, add_jobs, add_logs, add_models, add_seed
+from .options import Subcommands, add_command, add_jobs, add_logs, add_models, add_seed, reading
 
 
 def register(subcommands: Subcommands) -> None:
@@ -34,6 +34,6 @@ def run(arguments: argparse.Namespace) -> None:
 
     gc.freeze()  # figures make much garbage; spare the collector the libraries' objects
     a = arguments
-    options = {name: getattr(a, name) for name in ("full", "pilots", "jobs", "cluster", "seed")}
-    report(a.data, a.out, a.participants, a.models, **options)
+    options = {name: getattr(a, name) for name in ("full", "jobs", "cluster", "seed")}
+    report(a.data, a.out, a.participants, a.models, **options, **reading(a))
     print(f"Wrote {a.out / PAGE}")

@@ -1,63 +1,82 @@
-"""Read a folder of logs into one table, with no run counted twice."""
+"""Read a folder of logs into one table, and decide what in it counts as data."""
 
+import json
 import logging
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from itertools import combinations
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from pandas.api.types import union_categoricals
 
+from ...task.damage import damaged_blocks
+from ...task.design import name_designs
 from ...task.errors import InputError
-from ...task.log_reader import Log, csv_files, read_log
-from ...task.tables import NoHeaderError
+from ...task.folder import CORRECT, conflicts, csv_files, read_folder, visit
+from ...task.log import likeness
+from ...task.log_reader import LEFT_OUT, Log, Words, tabulate
 
 MAX_LOGS = 50_000
+FLAG = "flag"  # like LEFT_OUT, an event that only the table holds
+Mark = tuple[str, int, str]  # one of those two events, its block or 0 for the run, and the reason
 logger = logging.getLogger(__name__)
 
 
-def read_logs(folder: str | Path, *, pilots: bool = False) -> pd.DataFrame:
+def read_logs(
+    folder: str | Path,
+    *,
+    pilots: bool = False,
+    simulated: bool = False,
+    dropouts: bool = False,
+    damaged: bool = False,
+    pool_designs: bool = False,
+) -> pd.DataFrame:
     """Read every log under ``folder``, or one log.
 
     Parameters
     ----------
     folder
         A data folder. Copies of a log count once, and other files are passed over.
-    pilots
-        Whether to keep pilot and practice runs.
+    pilots, simulated, dropouts, damaged
+        Whether to count pilot and practice runs, simulated logs that lie among real ones,
+        dropouts who were replaced, and damaged blocks.
+    pool_designs
+        Whether different designs under one protocol's name keep that name, and so are pooled.
 
     Returns
     -------
-    A row per event, in the log's columns, with ``block`` 0 between blocks.
-    ``attrs["notes"]`` says which files were left out, and why.
+    A row per event, in the log's columns, with ``block`` 0 between blocks. A block or run that
+    does not count gains a ``left_out`` row, and one that counts only on request a ``flag`` row,
+    with the ``reason`` in its detail. ``attrs["notes"]`` says all that was left out, and why.
     """
-    root, notes = Path(folder), []
-    runs: dict[tuple[str, str, str, int], Log] = {}
-    for path in _csv_files(root):
-        try:
-            log = read_log(path)
-        except NoHeaderError:
-            notes.append(f"{path} is left out: it is not a log, or holds no event.")
-            continue
-        header = log.header
-        if (header.pilot or header.practice) and not pilots:
-            notes.append(f"{path} is left out: it is a {'pilot' if header.pilot else 'practice'}.")
-            continue
-        key = (header.participant.lower(), header.session.lower(), header.protocol, header.run)
-        if key in runs:
-            log, copy = _original(runs[key], log)
-            notes.append(f"{copy.path} is left out: it is a copy of {log.path}.")
-        runs[key] = log
-
-    logs = [runs[key] for key in sorted(runs)]
-    notes += [note for log in logs for note in log.notes]
-    for note in notes:
-        logger.warning(note)
+    root = Path(folder)
+    found = read_folder(_csv_files(root))
+    for cause in found.unreadable.values():
+        raise InputError(cause)
+    notes = list(found.notes)
+    logs = _wanted(found.logs, pilots, simulated, notes)
     if not logs:
+        for note in notes:
+            logger.warning(note)
         hint = "" if pilots or not notes else " Pilots and practice count with --pilots."
         raise InputError(f"{root}: no logs to analyse.{hint}")
-    _check_runs(logs)
-    events = _concatenate([log.events for log in logs])
-    events.attrs["notes"] = tuple(notes)
+    for conflict in conflicts(logs):
+        raise InputError(conflict.message)
+    _check_lookalikes(logs)
+
+    marks = _mark_blocks(logs, damaged, notes)
+    for log, reason in _dropouts(logs, found.logs):
+        marks[log].append((FLAG if dropouts else LEFT_OUT, 0, reason))
+        if not dropouts:
+            notes.append(f"{log.path} is left out: {reason}. Ask with --dropouts to count it.")
+    named = _with_designs(logs, pool_designs, notes)
+    marked = [_marked(new, marks[old]) for old, new in zip(logs, named, strict=True)]
+    events = tabulate(sorted(marked, key=lambda log: (*visit(log.header), log.header.run)))
+    events.attrs["notes"] = (*notes, *(note for log in logs for note in log.notes))
+    for note in events.attrs["notes"]:
+        logger.warning(note)
     return events
 
 
@@ -70,51 +89,140 @@ def _csv_files(root: Path) -> list[Path]:
     return paths
 
 
-def _original(first: Log, second: Log) -> tuple[Log, Log]:
-    """Of two files for one run, the whole one and its copy, which may have been cut short."""
-    whole, copy = sorted((first, second), key=lambda log: -len(log.events))
-    start = whole.events[: len(copy.events)]
-    if whole.header != copy.header or not start.astype(object).equals(copy.events.astype(object)):
-        raise InputError(
-            f"{first.path} and {second.path} both hold participant {first.header.participant}'s "
-            f"run {first.header.run} of {first.header.protocol}, but they differ. "
-            "Move the wrong one out of the folder."
+def _wanted(logs: Sequence[Log], pilots: bool, simulated: bool, notes: list[str]) -> list[Log]:
+    """Leave out pilots, and simulations of a species that has real data."""
+    kept = []
+    for log in logs:
+        if (log.header.pilot or log.header.practice) and not pilots:
+            notes.append(
+                f"{log.path} is left out: it is a {'pilot' if log.header.pilot else 'practice'}."
+            )
+        else:
+            kept.append(log)
+    real = {log.header.species for log in kept if log.header.origin != "simulation"}
+    mixed = [
+        log for log in kept if log.header.origin == "simulation" and log.header.species in real
+    ]
+    if not mixed:
+        return kept
+    who = ", ".join(sorted({log.header.participant for log in mixed}))
+    if simulated:
+        notes.append(f"Simulated logs count beside real ones, as asked: {who}.")
+        return kept
+    notes.append(
+        f"Simulated logs among real ones are left out: {who}. Ask with --simulated to count them."
+    )
+    unwanted = set(mixed)
+    return [log for log in kept if log not in unwanted]
+
+
+def _check_lookalikes(logs: Sequence[Log]) -> None:
+    """Refuse IDs such as P01 and PO1 that share no visit, unless someone has vouched for one."""
+    alike: dict[str, dict[str, list[Log]]] = defaultdict(lambda: defaultdict(list))
+    for log in logs:
+        if log.header.origin == "task" and log.finished:
+            alike[likeness(log.header.participant)][log.header.participant].append(log)
+    for first, second in (pair for ids in alike.values() for pair in combinations(ids.values(), 2)):
+        visits = [{visit(log.header)[1:] for log in own} for own in (first, second)]
+        vouched = any(
+            log.header.about.get("new_person")
+            or "participant" in log.header.about.get("corrected", ())
+            for log in first + second
         )
-    return whole, copy
+        if not (vouched or set.intersection(*visits)):
+            old, new = first[0].header.participant, second[0].header.participant
+            raise InputError(
+                f"{old} and {new} may be one person with a mistyped ID. Say whose this run is: "
+                f'{CORRECT} "{second[0].path}" --participant {old} (or {new}, for a second person).'
+            )
 
 
-def _check_runs(logs: list[Log]) -> None:
-    """Refuse what would count a person or a block twice."""
-    spellings: dict[str, Log] = {}
-    starts: dict[tuple[str, int | None], Log] = {}
-    blocks: dict[tuple[str, str, str], dict[int, Log]] = defaultdict(dict)
+def _mark_blocks(logs: Sequence[Log], damaged: bool, notes: list[str]) -> dict[Log, list[Mark]]:
+    """Settle which attempt at each block counts. A damaged one never stands beside a later one."""
+    marks: dict[Log, list[Mark]] = defaultdict(list)
+    counted: dict[tuple[tuple[str, str, str], int], Log] = {}
+    for log in sorted(logs, key=lambda log: -log.header.run):
+        faults = damaged_blocks(log) | dict(log.spoilt)
+        for block in log.finished:
+            place, fault = (visit(log.header), block), faults.get(block)
+            if fault and (block in log.spoilt or place in counted or not damaged):
+                marks[log].append((LEFT_OUT, block, fault))
+                notes.append(f"{log.path}: block {block} is left out as {fault}.")
+            elif counted.setdefault(place, log) is not log:
+                raise InputError(
+                    f"{log.path} and {counted[place].path} both hold a finished block {block}. "
+                    f"Move the wrong one out of the folder, or use {CORRECT} --spoilt {block}."
+                )
+            elif fault:
+                marks[log].append((FLAG, block, fault))
+                notes.append(f"{log.path}: block {block} counts, as asked, though {fault}.")
+    return marks
+
+
+def _dropouts(logs: Sequence[Log], everything: Sequence[Log]) -> Iterator[tuple[Log, str]]:
+    """A replaced person's runs, but for a finished protocol that the replacement never began."""
+    replacements, begun = {}, set()
+    done: dict[tuple[str, str, str], set[int]] = defaultdict(set)
+    for log in everything:
+        header = log.header
+        if log.column("block", "block_start") and not header.pilot:
+            replacements[header.about.get("replaces")] = header.participant
+            begun.add((header.participant, header.protocol))
+            done[visit(header)].update(log.finished)
     for log in logs:
         header = log.header
-        other = spellings.setdefault(header.participant.lower(), log)
-        if other.header.participant != header.participant:
-            raise InputError(f"{other.path} and {log.path}: the IDs differ only in letter case.")
-        if header.origin == "task":
-            other = starts.setdefault((header.started, header.seed), log)
-            if other.header.participant != header.participant and other.events.time.equals(
-                log.events.time
-            ):
-                raise InputError(f"{other.path} and {log.path} hold one run under two IDs.")
-        for block in log.finished:
-            seen = blocks[header.participant, header.session, header.protocol]
-            if seen.setdefault(block, log) is not log:
-                raise InputError(
-                    f"{seen[block].path} and {log.path} both hold a finished block {block}. "
-                    "Move the wrong one out of the folder."
-                )
+        if (new := replacements.get(header.participant)) and (
+            (new, header.protocol) in begun or len(done[visit(header)]) < header.blocks
+        ):
+            yield log, f"replaced by {new}"
 
 
-def _concatenate(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    """Join tables, and keep text as categories: plain strings would need many times the memory."""
-    columns = {}
-    for name, dtype in tables[0].dtypes.items():
-        parts = [table.pop(str(name)) for table in tables]
-        if isinstance(dtype, pd.CategoricalDtype):
-            columns[name] = pd.Series(union_categoricals(parts, sort_categories=True))
-        else:
-            columns[name] = pd.concat(parts, ignore_index=True)
-    return pd.DataFrame(columns, copy=False)
+def _with_designs(logs: Sequence[Log], pool: bool, notes: list[str]) -> list[Log]:
+    """Give each design its own name or, if they are to be pooled, say so in the headers.
+
+    A visit has the design of its first finished block. A false start names no design of its own.
+    """
+    first: dict[tuple[str, str, str], Log] = {}
+    for log in logs:
+        if log.finished and log.header.species == "human":
+            first.setdefault(visit(log.header), log)
+    names, changes = name_designs([log.header for log in first.values()])
+    if pool and changes:
+        notes += [f"{change}, but its designs are pooled, as asked." for change in changes.values()]
+        return [
+            replace(log, header=replace(log.header, about={**log.header.about, "pooled": True}))
+            for log in logs
+        ]
+    for name, change in changes.items():
+        who = ", ".join(
+            dict.fromkeys(v[0] for v, own in zip(first, names, strict=True) if own == name)
+        )
+        notes.append(
+            f"{change}, so these are analysed apart as {name}: {who}. "
+            "Ask with --pool-designs to pool them."
+        )
+    named = dict(zip(first, names, strict=True))
+    return [
+        replace(
+            log,
+            header=replace(log.header, protocol=named.get(visit(log.header), log.header.protocol)),
+        )
+        for log in logs
+    ]
+
+
+def _marked(log: Log, marks: Sequence[Mark]) -> Log:
+    """The log with its header as it now stands, and a row at time 0 for each mark."""
+    numbers, words = dict(log.numbers), dict(log.words)
+    if log.header != log.recorded:
+        codes, details = words["detail"]
+        (old,) = log.column("detail", "run_start")
+        new = json.dumps(json.loads(old) | asdict(log.header))
+        words["detail"] = Words(codes, tuple(new if text == old else text for text in details))
+    for event, block, reason in marks:
+        row = {"block": block, "time": 0, "event": event, "detail": json.dumps({"reason": reason})}
+        for name, values in numbers.items():
+            numbers[name] = np.append(values, np.array(row.get(name, np.nan), values.dtype))
+        for name, (codes, known) in words.items():
+            words[name] = Words(np.append(codes, len(known)), (*known, str(row.get(name, ""))))
+    return replace(log, numbers=numbers, words=words)

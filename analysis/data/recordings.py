@@ -6,16 +6,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from ...task.design import name_designs
 from ...task.errors import InputError
 from ...task.log import MICROSECONDS, Header, microseconds
-from ...task.log_reader import finished_blocks, parse_header
+from ...task.log_reader import LEFT_OUT, finished_blocks, parse_header
 from ...task.schedule import Conditions
 from .keys import KEY, keyed
+from .logs import FLAG
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,12 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """One participant's session of one protocol. ``headers`` has one entry per run."""
+    """One participant's session of one protocol. ``headers`` has one entry per run.
+
+    ``blocks`` holds those that count. The others are ``unfinished``, or ``spoilt`` for the reason
+    given. If none counts because of who the participant is, ``dropped`` says why. ``flags`` are
+    what a reader should know of how the blocks came about.
+    """
 
     participant: str
     session: str
@@ -48,6 +55,14 @@ class Recording:
     blocks: tuple[Block, ...]
     headers: tuple[Header, ...] = ()
     unfinished: tuple[int, ...] = ()
+    spoilt: Mapping[int, str] = field(default_factory=dict)
+    dropped: str = ""
+    flags: tuple[str, ...] = ()
+
+    @property
+    def group(self) -> str:
+        """The group that the operator entered, if any."""
+        return next((g for h in reversed(self.headers) if (g := h.about.get("group"))), "")
 
     @property
     def key(self) -> dict[str, str]:
@@ -104,10 +119,14 @@ def count_actions(blocks: Sequence[Block]) -> int:
 
 
 def runs(logs: object) -> Iterator[tuple[Header, dict[str, np.ndarray]]]:
-    """Each run's header and columns, as plain arrays in order of time.
+    """The header and columns of each run that counts, as plain arrays in order of time.
 
     The table's columns name the run, so that a researcher can join or rename studies in it.
     """
+    return ((header, run) for header, run in _runs(logs) if 0 not in _reasons(run, LEFT_OUT))
+
+
+def _runs(logs: object) -> Iterator[tuple[Header, dict[str, np.ndarray]]]:
     if not isinstance(logs, pd.DataFrame):
         raise InputError(f"logs is a {type(logs).__name__}; it must be the table from read_logs.")
     columns = {name: _lookup(logs[name]) for name in logs.columns if name not in KEY}
@@ -137,28 +156,87 @@ def recordings(logs: Data) -> list[Recording]:
     """Split the table from ``read_logs`` into people's recordings. Recordings stay as they are."""
     if not isinstance(logs, pd.DataFrame | str | Path):
         return list(logs)
-    headers, begun = defaultdict(list), defaultdict(set)
-    blocks: dict[tuple[str, str, str], dict[int, Block]] = defaultdict(dict)
-    for header, run in runs(logs):
-        if header.species != "human":
-            continue
-        key = (header.participant, header.session, header.protocol)
-        headers[key].append(header)
-        for number, block in _blocks(header, run):
-            begun[key].add(number)
-            if block and blocks[key].setdefault(number, block) is not block:
-                raise InputError(
-                    f"participant {key[0]}, {key[2]}: two runs finished block {number}."
-                )
-    return [
-        Recording(
-            *key,
-            blocks=tuple(blocks[key][number] for number in sorted(blocks[key])),
-            headers=tuple(sorted(headers[key], key=lambda header: header.run)),
-            unfinished=tuple(sorted(begun[key] - set(blocks[key]))),
+    visits = defaultdict(list)
+    for header, run in _runs(logs):
+        if header.species == "human":
+            visits[header.participant, header.session, header.protocol].append(
+                _attempt(header, run)
+            )
+    recorded = [_join(*key, visits[key]) for key in sorted(visits)]
+    firsts = (next(h for h in r.headers if h.run == r.blocks[0].run) for r in recorded if r.blocks)
+    for change in name_designs([h for h in firsts if not h.about.get("pooled")])[1].values():
+        raise InputError(
+            f"{change} within this table. Give each design a protocol name of its own, or read "
+            "them from one folder with pool_designs=True."
         )
-        for key in sorted(headers)
-    ]
+    return recorded
+
+
+class _Attempt(NamedTuple):
+    """One run's share of a recording. ``blocks`` has ``None`` for those that do not count."""
+
+    header: Header
+    blocks: dict[int, Block | None]
+    left_out: dict[int, str]
+    flags: dict[int, str]
+    late_ratings: dict[int, dict[tuple[str, str], float]]  # of blocks that an earlier run played
+
+
+def _attempt(header: Header, run: dict[str, np.ndarray]) -> _Attempt:
+    blocks, late = dict(_blocks(header, run)), {}
+    for number in set(run["block"][run["event"] == "rating"].tolist()) - set(blocks):
+        late[number] = _ratings(
+            {name: cells[run["block"] == number] for name, cells in run.items()}
+        )
+    return _Attempt(header, blocks, _reasons(run, LEFT_OUT), _reasons(run, FLAG), late)
+
+
+def _join(participant: str, session: str, protocol: str, attempts: list[_Attempt]) -> Recording:
+    attempts = sorted(attempts, key=lambda attempt: attempt.header.run)
+    blocks: dict[int, Block] = {}
+    spoilt: dict[int, str] = {}
+    flags = []
+    for attempt in attempts:
+        spoilt |= attempt.left_out
+        flags += [
+            f"block {n} counts though {why}" if n else why for n, why in attempt.flags.items()
+        ]
+        for number, ratings in attempt.late_ratings.items():
+            if old := blocks.get(number):
+                blocks[number] = replace(old, ratings={**old.ratings, **ratings})
+                flags.append(f"block {number} was rated after an interruption")
+        for number, block in attempt.blocks.items():
+            if block and blocks.setdefault(number, block) is not block:
+                raise InputError(
+                    f"participant {participant}, {protocol}: two runs finished block {number}."
+                )
+    headers = tuple(attempt.header for attempt in attempts)
+    if 0 in spoilt:
+        return Recording(participant, session, protocol, (), headers, dropped=spoilt[0])
+    flags += [f"block {n} was played again, having been {spoilt[n]}" for n in spoilt if n in blocks]
+    begun = {number for attempt in attempts for number in attempt.blocks}
+    return Recording(
+        participant,
+        session,
+        protocol,
+        blocks=tuple(blocks[number] for number in sorted(blocks)),
+        headers=headers,
+        unfinished=tuple(sorted(begun - set(blocks) - set(spoilt))),
+        spoilt={number: spoilt[number] for number in sorted(spoilt) if number not in blocks},
+        flags=tuple(dict.fromkeys(flags)),
+    )
+
+
+def _reasons(run: dict[str, np.ndarray], event: str) -> dict[int, str]:
+    """What ``read_logs`` said of each block, or under 0 of the whole run."""
+    rows = np.flatnonzero(run["event"] == event)
+    return {int(run["block"][row]): json.loads(run["detail"][row])["reason"] for row in rows}
+
+
+def _ratings(rows: dict[str, np.ndarray]) -> dict[tuple[str, str], float]:
+    ratings = rows["event"] == "rating"
+    rated = zip(rows["action"][ratings], rows["outcome"][ratings], strict=True)
+    return dict(zip(rated, rows["value"][ratings].tolist(), strict=True))
 
 
 def _lookup(column: pd.Series) -> tuple[np.ndarray, np.ndarray | None]:
@@ -190,13 +268,12 @@ def _block(header: Header, number: int, rows: dict[str, np.ndarray]) -> Block:
     times = np.rint(rows["time"] * MICROSECONDS).astype(np.int64) - microseconds(start)
 
     presses = (event == "press") & (times >= 0) & (times < microseconds(conditions.duration))
-    outcomes, ratings = event == "outcome", event == "rating"
+    outcomes = event == "outcome"
     snacks = list(dict.fromkeys([*conditions.earns.values(), conditions.free_snack]))
     actions = _positions(
         rows["action"][presses], list(conditions.earns), f"{where}: a press's action"
     )
     distinct = np.unique(times[presses] * 2 + actions)
-    rated = zip(rows["action"][ratings], rows["outcome"][ratings], strict=True)
     return Block(
         number=number,
         conditions=conditions,
@@ -207,7 +284,7 @@ def _block(header: Header, number: int, rows: dict[str, np.ndarray]) -> Block:
         outcome_free=rows["source"][outcomes] == "free",
         run=header.run,
         start=start,
-        ratings=dict(zip(rated, rows["value"][ratings].tolist(), strict=True)),
+        ratings=_ratings(rows),
     )
 
 

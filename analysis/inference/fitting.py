@@ -100,7 +100,7 @@ def fitted_models(
 def unfit_reason(recording: Recording) -> str | None:
     """Why a recording cannot be fitted, if it cannot."""
     if not recording.blocks:
-        return "no finished block"
+        return recording.dropped or ("no sound block" if recording.spoilt else "no finished block")
     if not any(len(block.press_times) for block in recording.blocks):
         return "no presses"
     if not any(len(block.outcome_times) for block in recording.blocks):
@@ -114,10 +114,11 @@ def fittable(recorded: Data) -> list[Recording]:
 
 
 def left_out(recorded: Data) -> pd.DataFrame:
-    """Each recording that cannot be fitted, and each unfinished block, with the ``reason``."""
+    """Each recording that cannot be fitted, and each block left out, with the ``reason``."""
     rows = []
     for recording in recordings(recorded):
         reasons = [f"block {number} is unfinished" for number in recording.unfinished]
+        reasons += [f"block {number} is {why}" for number, why in recording.spoilt.items()]
         if reason := unfit_reason(recording):
             reasons.append(f"not fitted: {reason}")
         rows += [recording.key | {"reason": reason} for reason in reasons]

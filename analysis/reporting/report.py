@@ -27,10 +27,10 @@ def report(
     models: Iterable[ModelName] | None = None,
     *,
     full: bool = False,
-    pilots: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
     seed: int = 1,
+    **reading: bool,
 ) -> Results:
     """Analyse the logs under ``data``, and write ``report.html`` with its tables and figures.
 
@@ -41,14 +41,14 @@ def report(
     full
         Whether to add the slow checks of ``scrutinise``. They use ``seed``, run on the Dask
         scheduler ``cluster`` if one is given, and go on where they stopped after an interruption.
-    pilots
-        Whether to include pilot and practice runs.
+    reading
+        The options of ``read_logs``, such as ``pilots``.
     """
     with (
         resumable(Path(out), jobs, cluster) as workers,
         staged(out, inputs=[participants]) as folder,
     ):
-        results = analyse(read_logs(data, pilots=pilots), participants, models, jobs)
+        results = analyse(read_logs(data, **reading), participants, models, jobs)
         cohorts = results.cohorts if full else ()
         checked = [scrutinise(cohort, results.models, workers, seed) for cohort in cohorts]
         sections = [

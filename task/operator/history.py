@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
+from ..folder import csv_files
 from ..log import Header
-from ..log_reader import Log, csv_files, read_log
+from ..log_reader import Log, read_log
 from ..tables import NoHeaderError
 
 logger = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from live_task import write_protocol
 
 from vending.task.cli import main
 from vending.task.errors import InputError
-from vending.task.log import Event, write_log
+from vending.task.log import FORMAT_VERSION, Event, write_log
 from vending.task.operator.assignment import closest_snacks
 from vending.task.operator.history import read_history
 from vending.task.protocol import plan_blocks
@@ -142,8 +142,8 @@ def test_a_resumed_run_keeps_its_cell_whatever_came_between(attend, admit):
 
 def test_a_log_of_a_newer_format_is_not_guessed_at(attend, admit, data):
     log = attend("007", finish=2).header.path(data)
-    log.write_text(log.read_text().replace("\n1,", "\n2,"))
-    with pytest.raises(InputError, match="format version 2"):
+    log.write_text(log.read_text().replace(f"\n{FORMAT_VERSION},", "\n99,"))
+    with pytest.raises(InputError, match="format version 99"):
         admit(resume=True)
 
 
