@@ -30,13 +30,14 @@ def run(arguments: argparse.Namespace) -> None:
     except ModuleNotFoundError as error:
         raise InputError(f"{error}. To run the task, install vending-task[task].") from None
 
-    given = {field.name: getattr(arguments, field.name) for field in fields(Request)}
-    request = replace(Request(**given), participant=arguments.participant or "")
+    values = {field.name: getattr(arguments, field.name) for field in fields(Request)}
+    given = {name: value for name, value in values.items() if value is not None}
+    request = replace(Request(""), **given)
     ask = _ask if sys.stdin and sys.stdin.isatty() else None
-    named = arguments.participant is not None or request.rehearse
-    plan = admit(request, ask) if named else dialog.plan_by_dialog(request)
-    if plan:
-        why, summary = launch(plan)
+    named = "participant" in given or request.rehearse
+    admitted = (request, admit(request, ask)) if named else dialog.plan_by_dialog(request, given)
+    if admitted:
+        why, summary = launch(*admitted)
         print(f"\nThe run ended: {why}.", *summary, sep="\n", flush=True)
         if why not in ("finished", "escape", "closed"):
             sys.exit(1)
@@ -71,6 +72,14 @@ def status(arguments: argparse.Namespace) -> None:
     if not data.is_dir():
         raise InputError(f"{data}: no such folder.")
     print(status(read_history(data)) or f"{data} holds no log.")
+
+
+def correct(arguments: argparse.Namespace) -> None:
+    """Put right a run's ID, session or group, or rule out a block. The logs stay untouched."""
+    from .operator.correcting import correct
+
+    given = {name: value for name in _CORRECTIONS if (value := vars(arguments)[name]) is not None}
+    print(*correct(arguments.logs, given), sep="\n")
 
 
 def init(arguments: argparse.Namespace) -> None:
@@ -109,14 +118,19 @@ def parser() -> argparse.ArgumentParser:
             sub.add_argument(f"--{name}", **_SHARED[name])
         return sub.add_argument
 
-    option = add(run, "protocol", "rig", "data", "windowed")
+    option = add(run, "windowed")
+    for name in ("protocol", "rig", "data"):  # left unset, for the dialog to remember
+        option(f"--{name}", **_SHARED[name] | {"default": None})
     option("--participant", metavar="ID", help="letters, digits, - and _")
     option("--session", default="", metavar="NAME", help="names a repeat visit")
+    option("--group", default="", metavar="NAME", help="cells are balanced within each group")
     option("--seed", type=_whole, help="fixes the draws (default: a new one, which is logged)")
     option("--cell", type=_whole, help="set the counterbalancing by hand; plan lists the cells")
     option("--snacks", default="", metavar="A,B", help="set the two snacks by hand")
     option("--replaces", default="", metavar="ID", help="take over this dropout's cell")
+    option("--redo", default="", metavar="N,M", help="play these finished blocks again")
     option("--resume", action="store_true", help="go on with an interrupted participant, unasked")
+    option("--yes", action="store_true", help="an unusual ID, session, rig or design is meant")
     option("--pilot", action="store_true", help="take no cell, and stay out of analyses")
     option("--rehearse", action="store_true", help="a pilot by a simulated participant and scanner")
     option("--skip-intro", action="store_true", help="go straight to the first block or pulse")
@@ -134,16 +148,30 @@ def parser() -> argparse.ArgumentParser:
     )
 
     add(status, "data")("folder", nargs="?", type=Path, metavar="DIR", help="the same as --data")
+    option = add(correct)
+    option("logs", type=Path, metavar="PATH", help="a log, or a participant's folder")
+    for name, (metavar, meaning) in _CORRECTIONS.items():
+        option(f"--{name}", metavar=metavar, help=meaning)
     add(init)("folder", type=Path, metavar="DIR", help="the new study folder")
     add(plan, "protocol", "rig")
     return top
 
 
 _SHARED: dict[str, dict[str, Any]] = {
-    "protocol": {"default": "exp1", "help": "a name or a YAML file (default: %(default)s)"},
-    "rig": {"default": "desk", "help": "a name or a YAML file (default: %(default)s)"},
+    "protocol": {"default": "exp1", "help": "a name or a YAML file (default: exp1)"},
+    "rig": {"default": "desk", "help": "a name or a YAML file (default: desk)"},
     "data": {"type": Path, "default": Path("data"), "help": "the folder of logs (default: data)"},
     "windowed": {"action": "store_true", "help": "do not fill the screen"},
+}
+_CORRECTIONS = {
+    "participant": ("ID", "the right ID"),
+    "session": ("NAME", "the right session"),
+    "protocol": ("NAME", "another name for the design"),
+    "group": ("NAME", "the right group"),
+    "replaces": ("ID", "the dropout whom this participant replaced"),
+    "pilot": ("yes|no", "whether it was a pilot"),
+    "spoilt": ("N,M", "blocks that must not count"),
+    "reason": ("TEXT", "why they are spoilt"),
 }
 
 

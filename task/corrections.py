@@ -39,6 +39,7 @@ class Correction(Settings):
     protocol: Name | None = None
     run: Annotated[int, Field(ge=1)] | None = None
     group: Annotated[str, AfterValidator(tidy_group)] | None = None
+    replaces: Name | None = None
     pilot: bool | None = None
     spoilt: dict[int, str] = Field(default_factory=dict)  # each block's reason
 
@@ -46,8 +47,7 @@ class Correction(Settings):
         """The log as it should have been."""
         given = self.model_dump(exclude_none=True, exclude={"log", "started", "made", "spoilt"})
         about = dict(log.recorded.about, corrected=sorted(given))
-        if "group" in given:
-            about["group"] = given.pop("group")
+        about |= {name: given.pop(name) for name in ("group", "replaces") if name in given}
         header = replace(log.recorded, **given, about=about)
         spoilt = {block: f"spoilt ({reason})" for block, reason in self.spoilt.items()}
         return replace(log, header=header, spoilt=spoilt)

@@ -10,6 +10,12 @@ FREEZE_SECONDS = 1.0
 STRAY_KEYS = 3
 
 
+def faults(log: Log) -> dict[int, str]:
+    """The finished blocks that are damaged, or that an operator has ruled out, with the reason."""
+    found = damaged_blocks(log) | dict(log.spoilt)
+    return {block: found[block] for block in log.finished if block in found}
+
+
 def damaged_blocks(log: Log) -> dict[int, str]:
     """Each damaged block, with the cause. Only the task's own logs can tell."""
     if log.header.origin != "task":
@@ -39,17 +45,18 @@ def _deaf(log: Log) -> Iterator[tuple[int, str]]:
 
     pressed = set(log.column("block", "press"))
     for block, frames in log.details("frames"):
-        if block not in pressed and frames.get("stray_keys", 0) >= STRAY_KEYS:
+        strays = frames.get("stray_keys")  # format 1 did not count them
+        if strays is None and log.header.run > 1 and not heard:
+            yield block, "no button was heard in a resumed run"
+        elif block not in pressed and (strays or 0) >= STRAY_KEYS:
             yield block, "only keys that are not the rig's were pressed"
-    if log.header.run > 1 and not heard:
-        yield from ((block, "no button was heard in a resumed run") for block in log.finished)
 
 
 def _frozen(log: Log) -> Iterator[tuple[int, str]]:
     waits = [(block, row.get("longest_ms", 0) / 1e3) for block, row in log.details("frames")]
-    waits += [
-        (block, time - due) for block, time, due in log.rows("bin", "block", "time", "scheduled")
-    ]
+    late = log.numbers["time"] - log.numbers["scheduled"]
+    overdue = log.words["event"].among("bin") & (late >= FREEZE_SECONDS)
+    waits += zip(log.numbers["block"][overdue].tolist(), late[overdue].tolist(), strict=True)
     for block, seconds in sorted((w for w in waits if w[1] >= FREEZE_SECONDS), key=lambda w: -w[1]):
         yield block, f"the screen froze for {seconds:.1f} s"
     onsets = Counter(log.rows("outcome", "block", "time"))  # format 1 has no unshown rows

@@ -5,14 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from glob import glob
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from .corrections import SUFFIX, Correction, identity
+from .damage import faults
 from .errors import InputError
-from .log import SAFE_NAME, Header, spelling
+from .log import SAFE_NAME, Header, likeness, spelling
 from .log_reader import Log, read_log
 from .settings import read_settings
 from .tables import NoHeaderError
@@ -99,11 +101,41 @@ def conflicts(logs: Sequence[Log]) -> Iterator[Conflict]:
             same = np.array_equal(other.numbers["time"], log.numbers["time"])
             if same and other.header.participant != name:
                 yield _between(other, log, "hold one run under two IDs.")
+    yield from _finished_twice(runs.values())
+
+
+def lookalikes(headers: Iterable[Header]) -> Iterator[tuple[str, str]]:
+    """Pairs of typed IDs, such as P01 and PO1, that may be one person's.
+
+    Not so if both did the same visit, or if an operator has vouched for either.
+    """
+    alike: dict[str, dict[str, set[tuple[str, str]]]] = defaultdict(lambda: defaultdict(set))
+    vouched = set()
+    for header in headers:
+        if header.origin == "task":
+            alike[likeness(header.participant)][header.participant].add(visit(header)[1:])
+        if header.about.get("new_person") or "participant" in header.about.get("corrected", ()):
+            vouched.add(header.participant)
+    for visits in alike.values():
+        for first, second in combinations(visits, 2):
+            if not (vouched & {first, second} or visits[first] & visits[second]):
+                yield first, second
 
 
 def _between(first: Log, second: Log, fault: str) -> Conflict:
     people = (first.header.participant, second.header.participant)
     return Conflict(f"{first.path} and {second.path} {fault}", people)
+
+
+def _finished_twice(logs: Iterable[Log]) -> Iterator[Conflict]:
+    visits = defaultdict(list)
+    for log in logs:
+        visits[visit(log.header)].append(log)
+    for pair in (pair for own in visits.values() for pair in combinations(own, 2)):
+        first, second = (set(log.finished).difference(faults(log)) for log in pair)
+        if twice := ",".join(map(str, sorted(first & second))):
+            cure = f"Move the wrong one out of the folder, or use {CORRECT} --spoilt {twice} on it."
+            yield _between(*pair, f"both hold a finished block {twice}. {cure}")
 
 
 def _renamed(log: Log) -> Iterator[Conflict]:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from itertools import permutations, product
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AliasChoices, Field, field_validator, model_validator
 
 from .errors import InputError
 from .log import check_name, microseconds
@@ -19,6 +19,7 @@ MAX_BLOCKS = 200
 MAX_BLOCK_SECONDS = 7200
 MAX_ORDERED_LEVELS = 4
 MAX_RATING_POINTS = 21
+_NOT_DESIGN = {"blocks", "text", "pictures", "closing_seconds", "practice"}
 
 Snack = Annotated[str, Lowered, Field(pattern=r"^[a-z][a-z0-9_-]{0,39}$")]
 
@@ -41,7 +42,7 @@ class ProtocolSettings(Settings):
     """A protocol's YAML file."""
 
     blocks: str
-    actions: Annotated[Literal[1, 2], BeforeValidator(int)] = 2
+    actions: Annotated[int, Field(ge=1, le=2)] = 2
     bin: Annotated[Number, Field(ge=0.1, le=60)] = 1.0
     snacks: Annotated[tuple[Snack, ...], Field(min_length=2, max_length=12)] = SNACKS
     liking: bool = True
@@ -86,6 +87,12 @@ class Protocol:
     path: Path
     settings: ProtocolSettings
     blocks: tuple[BlockRow, ...]
+
+    @property
+    def design(self) -> dict[str, Any]:
+        """What a log records of it, and what must be the same for two runs to be pooled."""
+        blocks = [block.model_dump() for block in self.blocks]
+        return self.settings.model_dump(mode="json", exclude=_NOT_DESIGN) | {"blocks": blocks}
 
     @property
     def orders(self) -> list[dict[float, float]]:
@@ -137,7 +144,21 @@ def load_protocol(name: str | Path) -> Protocol:
         raise InputError(f"{table}: {len(blocks)} blocks; there must be 1 to {MAX_BLOCKS}.")
     if settings.counterbalance_p_free and len({b.p_free for b in blocks}) > MAX_ORDERED_LEVELS:
         raise InputError(f"{table}: at most {MAX_ORDERED_LEVELS} p_free levels can be reordered.")
-    return Protocol(check_name(f"{path}: the file's name", path.stem), path, settings, blocks)
+    protocol = Protocol(check_name(f"{path}: the file's name", path.stem), path, settings, blocks)
+    _check_orders(protocol, table)
+    return protocol
+
+
+def _check_orders(protocol: Protocol, table: Path) -> None:
+    """Reordering the levels of ``p_free`` must give nobody a block that the table lacks."""
+    listed = set(protocol.blocks)
+    for order, (number, row) in product(protocol.orders, enumerate(protocol.blocks, 1)):
+        if row.model_copy(update={"p_free": order[row.p_free]}) not in listed:
+            raise InputError(
+                f"{table}, block {number}: counterbalance_p_free would run it with p_free "
+                f"{order[row.p_free]:g} and p_earn {row.p_earn:g}, which the table lacks. "
+                "Give every level of p_free the same kinds of block, or turn that setting off."
+            )
 
 
 def _rows_of_whole_bins(bin_seconds: float) -> type[BlockRow]:

@@ -1,14 +1,28 @@
 """Check users' settings and table rows against typed records."""
 
+import re
+from collections.abc import Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
 
 from .errors import InputError
-from .tables import column_name, decimal_point, read_table, read_text
+from .tables import Table, column_name, decimal_point, read_table, read_text
+
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # 1,000 is one, or a thousand
 
 
 def _number(value: object) -> object:
@@ -27,6 +41,20 @@ class Settings(BaseModel):
     """A frozen record that refuses names it does not know."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _unambiguous(
+        cls, value: Any, read: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> Any:
+        """Refuse a number that could be meant two ways. The context is the thousands' mark."""
+        result, grouped = read(value), isinstance(value, str) and _GROUPED.fullmatch(value)
+        if grouped and isinstance(result, float) and grouped[1] == (info.context or ","):
+            whole = value.replace(grouped[1], "")
+            with suppress(ValidationError):  # if that is out of range, there is one reading
+                read(whole)
+                raise ValueError(f"that could mean {result:g} or {whole}, so write one of those")
+        return result
 
 
 S = TypeVar("S", bound=Settings)
@@ -74,13 +102,29 @@ def read_rows(path: Path, kind: type[S]) -> tuple[S, ...]:
     """Read a CSV or xlsx table, one record a row."""
     fields = kind.model_fields
     table = read_table(path, [name for name, field in fields.items() if field.is_required()])
-    rows = []
+    rows, thousands = [], _thousands_mark(table)
     for index, record in enumerate(table.records()):
         try:
-            rows.append(kind.model_validate(record))
+            rows.append(kind.model_validate(record, context=thousands))
         except ValidationError as error:
             raise table.error(index, _explain(error, kind)[1]) from None
     return tuple(rows)
+
+
+def check_values(values: Mapping[str, Any], kind: type[S]) -> S:
+    """Check values from the command line."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        raise InputError(_explain(error, kind)[1]) from None
+
+
+def _thousands_mark(table: Table) -> str:
+    """The mark that is not the table's decimal one, by its other numbers or else its separator."""
+    cells = (cell.strip() for column in table.columns.values() for cell in column)
+    numbers = (re.fullmatch(r"[+-]?\d*([.,])\d+", c) for c in cells if not _GROUPED.fullmatch(c))
+    marks = {number[1] for number in numbers if number}
+    return "." if marks == {","} or (not marks and table.separator == ";") else ","
 
 
 def _explain(error: ValidationError, kind: type[Settings]) -> tuple[tuple[str, ...], str]:
@@ -95,5 +139,5 @@ def _explain(error: ValidationError, kind: type[Settings]) -> tuple[tuple[str, .
     if fault["type"] == "missing":
         return place, f"{name} is missing."
     if not name or isinstance(fault["input"], dict):
-        return place, f"{cause}."
+        return place, f"{name}: {cause}." if name else f"{cause}."
     return place, f"{name} is {fault['input'] or 'empty'}; {cause}."

@@ -121,11 +121,12 @@ class Task:
 def running(screen, folder, *arguments, command=(SCRIPT,), environment=()):
     """Start the task in ``folder``, with no terminal, and make sure that it ends."""
     known = set(folder.glob("data/*/*.csv"))
+    settings = {"DISPLAY": screen.name, "LP_NUM_THREADS": "1", "XDG_CONFIG_HOME": str(folder)}
     with (folder / "output.txt").open("w") as output:
         process = subprocess.Popen(
             [sys.executable, *command, *map(str, arguments)],
             cwd=folder,
-            env=os.environ | {"DISPLAY": screen.name, "LP_NUM_THREADS": "1"} | dict(environment),
+            env=os.environ | settings | dict(environment),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,

@@ -1,11 +1,13 @@
 """Quality flags: what a reader should know about a recording before trusting it."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 from scipy.special import bdtrc
 
-from ..data.keys import KEY
+from ...task.liking import doubt_about
+from ..data.keys import KEY, keyed
 from ..data.recordings import Recording
 from .measures import block_measures, has_outcomes
 
@@ -19,9 +21,13 @@ def quality_flags(logs: pd.DataFrame, recordings: Sequence[Recording]) -> pd.Dat
     """
     presses = logs.loc[logs["event"] == "press", [*KEY, "run", "block", "time", "action"]]
     repeats = presses[presses.duplicated()].groupby(KEY, observed=True).size().to_dict()
+    choices = keyed(logs[logs["event"].isin(["liking", "assignment"])])
+    chosen = dict(iter(choices.groupby(KEY, observed=True)))
     rows = []
     for recording in recordings:
         flags = [*_completeness(recording), *_behaviour(recording)]
+        if (own := chosen.get(tuple(recording.key.values()))) is not None:
+            flags += _snacks(recording, own)
         if count := repeats.get(tuple(recording.key.values())):
             flags.append(f"presses that repeat a timestamp count once ({count})")
         rows += [recording.key | {"flag": flag} for flag in flags]
@@ -45,6 +51,14 @@ def _completeness(recording: Recording) -> Iterator[str]:
         yield "pilot or practice"
     if recording.blocks and not has_outcomes(recording):
         yield "no outcomes were stored"
+
+
+def _snacks(recording: Recording, rows: pd.DataFrame) -> Iterator[str]:
+    rated = rows[rows["event"] == "liking"].dropna(subset="value")
+    liking = dict(zip(rated["outcome"], rated["value"], strict=True))
+    for detail in rows["detail"][rows["event"] == "assignment"].iloc[-1:]:
+        if doubt := doubt_about(liking, json.loads(detail)["snacks"], recording.headers[-1]):
+            yield doubt
 
 
 def _behaviour(recording: Recording) -> Iterator[str]:

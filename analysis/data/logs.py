@@ -5,17 +5,15 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ...task.damage import damaged_blocks
+from ...task.damage import faults
 from ...task.design import name_designs
 from ...task.errors import InputError
-from ...task.folder import CORRECT, conflicts, csv_files, read_folder, visit
-from ...task.log import likeness
+from ...task.folder import CORRECT, conflicts, csv_files, lookalikes, read_folder, visit
 from ...task.log_reader import LEFT_OUT, Log, Words, tabulate
 
 MAX_LOGS = 50_000
@@ -117,43 +115,26 @@ def _wanted(logs: Sequence[Log], pilots: bool, simulated: bool, notes: list[str]
 
 
 def _check_lookalikes(logs: Sequence[Log]) -> None:
-    """Refuse IDs such as P01 and PO1 that share no visit, unless someone has vouched for one."""
-    alike: dict[str, dict[str, list[Log]]] = defaultdict(lambda: defaultdict(list))
-    for log in logs:
-        if log.header.origin == "task" and log.finished:
-            alike[likeness(log.header.participant)][log.header.participant].append(log)
-    for first, second in (pair for ids in alike.values() for pair in combinations(ids.values(), 2)):
-        visits = [{visit(log.header)[1:] for log in own} for own in (first, second)]
-        vouched = any(
-            log.header.about.get("new_person")
-            or "participant" in log.header.about.get("corrected", ())
-            for log in first + second
+    for old, new in lookalikes(log.header for log in logs if log.finished):
+        path = next(log.path for log in logs if log.header.participant == new)
+        raise InputError(
+            f"{old} and {new} may be one person with a mistyped ID. Say whose this run is: "
+            f'{CORRECT} "{path}" --participant {old} (or {new}, for a second person).'
         )
-        if not (vouched or set.intersection(*visits)):
-            old, new = first[0].header.participant, second[0].header.participant
-            raise InputError(
-                f"{old} and {new} may be one person with a mistyped ID. Say whose this run is: "
-                f'{CORRECT} "{second[0].path}" --participant {old} (or {new}, for a second person).'
-            )
 
 
 def _mark_blocks(logs: Sequence[Log], damaged: bool, notes: list[str]) -> dict[Log, list[Mark]]:
-    """Settle which attempt at each block counts. A damaged one never stands beside a later one."""
+    """Settle which attempt at each block counts. A damaged one can only if none is better."""
     marks: dict[Log, list[Mark]] = defaultdict(list)
-    counted: dict[tuple[tuple[str, str, str], int], Log] = {}
+    found = {log: faults(log) for log in logs}
+    counted = {(visit(log.header), b) for log in logs for b in log.finished if b not in found[log]}
     for log in sorted(logs, key=lambda log: -log.header.run):
-        faults = damaged_blocks(log) | dict(log.spoilt)
-        for block in log.finished:
-            place, fault = (visit(log.header), block), faults.get(block)
-            if fault and (block in log.spoilt or place in counted or not damaged):
+        for block, fault in found[log].items():
+            if block in log.spoilt or (visit(log.header), block) in counted or not damaged:
                 marks[log].append((LEFT_OUT, block, fault))
                 notes.append(f"{log.path}: block {block} is left out as {fault}.")
-            elif counted.setdefault(place, log) is not log:
-                raise InputError(
-                    f"{log.path} and {counted[place].path} both hold a finished block {block}. "
-                    f"Move the wrong one out of the folder, or use {CORRECT} --spoilt {block}."
-                )
-            elif fault:
+            else:
+                counted.add((visit(log.header), block))
                 marks[log].append((FLAG, block, fault))
                 notes.append(f"{log.path}: block {block} counts, as asked, though {fault}.")
     return marks

@@ -1,5 +1,6 @@
 # Every word that a participant sees. Any language works, right-to-left too; save it as UTF-8.
 # Keep the words in {braces} as they are. Put quotes around a line that starts with a brace.
+# Any text may hold {left}, {right} and {confirm}, which become the names of the rig's keys.
 
 font: Noto Sans
 snacks:
@@ -7,12 +8,31 @@ snacks:
   crackers: crackers
   cookies: cookies
 
+# The names of keys, and of the buttons of a box or a scanner.
+key: the {key} key
+keys:
+  left: the left arrow key
+  right: the right arrow key
+  up: the up arrow key
+  down: the down arrow key
+  space: Space
+  return: Enter
+left_button: the left button
+right_button: the right button
+
+welcome: |
+  Welcome, and thank you for taking part.
+
+  You will use {left} and {right}.
+go_on: Press {right} to go on
+go_back: Press {left} to go back
+
 # One entry is one page.
 instructions_two_actions:
   - |
     This vending machine is full of snacks.
 
-    Tilt it with the left and right buttons, whenever and as often as you like.
+    Tilt it with {left} and {right}, whenever and as often as you like.
     A tilt may shake a snack loose.
   - |
     Sometimes a snack also falls for free.
@@ -22,12 +42,12 @@ instructions_two_actions:
   - |
     After each round, you will rate how much each tilt caused a snack to fall.
 
-    The buttons move a marker along the scale.
+    To answer, move a marker along the scale with {left} and {right}.
 instructions_one_action:
   - |
     This vending machine is full of snacks.
 
-    Tilt it with the left button, whenever and as often as you like.
+    Tilt it with {left}, whenever and as often as you like.
     A tilt may shake a snack loose.
   - |
     Sometimes a snack also falls for free.
@@ -37,21 +57,24 @@ instructions_one_action:
   - |
     After each round, you will rate how much tilting caused the snack to fall.
 
-    Both buttons move a marker along the scale.
+    To answer, move a marker along the scale with {left} and {right}.
 instructions_practice:
   - |
     First, a short practice.
 
-    Press a button to tilt the vending machine.
+    Press {left} or {right} to tilt the vending machine.
     A tilt may shake a snack loose.
-next_page: Press a button to go on
+next_page: Press {left} or {right} to begin
 
-press_left: Press the left button
-press_right: Press the right button
+press_left: Press {left}
+press_right: Press {right}
 arm: Please lie still. We will begin shortly.
-arm_operator: "Operator: press Space, then start the scanner"
+arm_operator: "Operator: press {confirm}, then start the scanner"
 armed: Waiting for the scanner
 next_block: Round {block} of {blocks}
+round_over: The round is over.
+let_go: Please stop pressing for a moment.
+ask_again: Please think back to round {block}, and finish its ratings.
 
 liking: How much do you like {snack}?
 liking_low: Not at all
@@ -64,16 +87,15 @@ rating_right: |
   cause {snack} to fall?
 rating_low: Not at all
 rating_high: Very causal
-scale_confirm: Move the marker with the buttons, then press Space
+scale_confirm: |
+  Move the marker with {left} and {right},
+  then press {confirm}
+move_first: |
+  Please move the marker first.
+  If it is on your answer already, move it away and back.
 scale_timed: |
   Move the marker to your answer before the dots run out.
   It counts only once you have moved it.
 
 closing: Thank you! These snacks are yours.
 snack_total: "{count} × {snack}"
-
-lost_focus: "Operator: the task's window is not in front"
-lost_device: "Operator: a device is disconnected"
-lost_pulses: "Operator: no pulse from the scanner"
-lost_markers: "Operator: markers cannot be sent"
-lost_disk: "Operator: the log cannot be written"

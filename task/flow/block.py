@@ -19,7 +19,7 @@ def play_block(run: Run, number: int, blocks: list[Conditions], start: float | N
     schedule = Schedule(number, conditions, start, draws)
     end = schedule.deadline(conditions.bins + TAIL_BINS)
     run.record(schedule.begin())
-    run.work, run.delays = [], []
+    run.count_from(start)
     pressed, pressed_at = "left", -math.inf
     showing, shown_at, shown_until = Event(number, start, ""), start, start
 
@@ -31,7 +31,7 @@ def play_block(run: Run, number: int, blocks: list[Conditions], start: float | N
             elif action in ("left", "right"):
                 run.record(Event(number, time, "button", action))
 
-        events = schedule.advance(run.now)
+        events = _showable(schedule.advance(run.now), schedule.finished)
         run.record(*(event for event in events if event.event not in _SEEN))
         for event in events:
             if event.event in ("signal", "outcome"):
@@ -55,6 +55,13 @@ def play_block(run: Run, number: int, blocks: list[Conditions], start: float | N
     return end
 
 
+def _showable(events: list[Event], over: bool) -> list[Event]:
+    """After a freeze, only the last snack or light can be shown, and none after the tail."""
+    due = [event for event in events if event.event in ("signal", "outcome")]
+    missed = due if over else due[:-1]
+    return [e._replace(event="unshown", note=e.event) if e in missed else e for e in events]
+
+
 def _frame_report(run: Run, block: int) -> Event:
     p99 = sorted(run.work)[math.ceil(0.99 * len(run.work)) - 1]
     detail = {
@@ -62,5 +69,6 @@ def _frame_report(run: Run, block: int) -> Event:
         "late": sum(delay > LATE_REFRESHES / run.plan.rig.frame_rate for delay in run.delays),
         "longest_ms": round(1e3 * max(run.delays), 1),
         "work_p99_ms": round(1e3 * p99, 3),
+        "stray_keys": run.stray_keys,
     }
     return Event(block, run.room.now(), "frames", detail=detail)

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,10 +25,12 @@ class Plan:
     cell: Cell
     snacks: tuple[str, str] | None  # None until the participant has rated them
     blocks: tuple[int, ...]  # those still to do
+    unrated: Mapping[int, Collection[tuple[str, str]]]  # cut off in their ratings; those answered
     won: Counter[str]  # in the interrupted runs before this one
     skip_intro: bool
     rehearse: bool
     windowed: bool
+    files: list[Path]  # those in the data folder when the cell was chosen
 
 
 def block_seconds(protocol: Protocol, block: int) -> float:
@@ -39,7 +42,7 @@ def run_seconds(protocol: Protocol, blocks: tuple[int, ...]) -> float:
     """The length of a run with timed ratings, from its first block to its last rating."""
     settings = protocol.settings
     playing = sum(block_seconds(protocol, block) + settings.rating_seconds for block in blocks)
-    return playing + (len(blocks) - 1) * settings.pause_seconds
+    return playing + len(blocks[1:]) * settings.pause_seconds
 
 
 def volumes(seconds: float, tr: float) -> int:
@@ -49,6 +52,8 @@ def volumes(seconds: float, tr: float) -> int:
 
 def describe_length(protocol: Protocol, rig: Rig, blocks: tuple[int, ...]) -> str:
     """Tell the operator how long the run is, and how many volumes to set on the scanner."""
+    if not blocks:
+        return "Only ratings are left to ask, so no scan is needed."
     seconds = run_seconds(protocol, blocks)
     if not rig.timed:
         return f"The run takes about {math.ceil(seconds / 60)} min."

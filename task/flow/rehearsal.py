@@ -73,4 +73,5 @@ class Rehearsal:
             return [(0.6, way), (0.75, way), (0.95, "confirm")]
         if self._scene.startswith("press_"):
             return [(0.7, self._scene.removeprefix("press_"))]
-        return [(0.8, "confirm")] if self._scene in ("page", "arm") else []
+        waits = self._scene in ("welcome", "instructions", "ready", "arm")
+        return [(0.3, "confirm")] if waits else []

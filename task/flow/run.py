@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 from ..log import Event, LogWriter
-from . import scenes
 from .plan import Plan
 from .pulses import Pulses
 from .scenes import Scene
@@ -15,7 +14,6 @@ from .scenes import Scene
 GRACE = 0.002  # after a deadline, for a press just before it to arrive
 SILENT_TRS = 2.5
 SECOND_ESCAPE_SECONDS = 1.0
-NOTICE_SECONDS = {"focus": 5.0, "pulses": 5.0, "markers": 5.0, "device": math.inf, "disk": math.inf}
 logger = logging.getLogger(__name__)
 
 
@@ -23,7 +21,7 @@ class Input(NamedTuple):
     """Something that happened in the room.
 
     ``kind`` is ``key`` or ``marker`` with its name or code, ``stop`` with the reason, or ``lost``
-    or ``found`` with one of the names in ``NOTICE_SECONDS``.
+    or ``found`` with ``device``, ``markers`` or ``focus``.
     """
 
     time: float
@@ -66,6 +64,8 @@ class Run:
         self.pulses = Pulses(plan.rig.tr or math.inf, plan.rig.dummy_pulses)
         self.scanning = False  # whether pulses should be arriving
         self.faults: dict[str, float] = {}  # what is lost, and since when
+        self.last_press = -math.inf
+        self.stray_keys = 0  # presses of keys that mean nothing on this rig
         self.work: list[float] = []  # each frame's seconds, apart from waiting and drawing
         self.delays: list[float] = []  # from when each frame was due to begin until it appeared
         self._roles, self._period = plan.rig.roles, 1 / plan.rig.frame_rate
@@ -74,6 +74,11 @@ class Run:
         self._wake = self._next_frame = self.now
         self._escape = -math.inf
         self._strangers: set[str] = set()
+
+    def count_from(self, start: float) -> None:
+        """Begin a block's counts. A stall before its ``start`` is not the block's."""
+        self.work, self.delays, self.stray_keys = [], [], 0
+        self._next_frame = max(self._next_frame, start)
 
     def listen(
         self, due: float = math.inf, before: float = math.inf
@@ -110,8 +115,6 @@ class Run:
 
     def show(self, scene: Scene, appearing: Iterable[Event] = ()) -> float:
         """Show a frame, and log the events ``appearing`` with it at the time that it did."""
-        if self.faults:
-            scene = scene._replace(items=(*scene.items, *self._notices()))
         drawing = self.room.now()
         onset = self.room.show(scene)
         self.record(*(event._replace(time=onset) for event in appearing))
@@ -161,9 +164,13 @@ class Run:
             self._escape = time
             logger.warning("To end the run, press Escape twice within a second.")
             return None
-        if role is None and name not in self._strangers and "focus" not in self.faults:
-            self._strangers.add(name)
-            logger.warning("The key %s was pressed. It means nothing on this rig.", name)
+        if role:
+            self.last_press = time
+        elif "focus" not in self.faults:
+            self.stray_keys += 1
+            if name not in self._strangers:
+                self._strangers.add(name)
+                logger.warning("The key %s was pressed. It means nothing on this rig.", name)
         return role
 
     def _pulse(self, time: float) -> str | None:
@@ -187,7 +194,3 @@ class Run:
         if self.faults.pop(what, None) is not None:
             self._rows.append(Event(None, time, "found", note=what))
             logger.warning(cause)
-
-    def _notices(self) -> list[scenes.Item]:
-        fresh = [what for what, at in self.faults.items() if self.now - at < NOTICE_SECONDS[what]]
-        return [scenes.notice(getattr(self.texts, f"lost_{w}"), i) for i, w in enumerate(fresh)]

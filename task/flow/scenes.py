@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 STAGE_WIDTH = 4 / 3
 WALL, FLOOR, PANEL = "#2b3644", "#1d252f", "#46566a"
-INK, FAINT, ACCENT, ALERT = "#f3f6f9", "#a9b7c6", "#4fd6e8", "#ff9d8a"
+INK, FAINT, ACCENT = "#f3f6f9", "#a9b7c6", "#4fd6e8"
 
 TILT_DEGREES, TILT_SECONDS, DROP_SECONDS = 9.0, 0.28, 0.3
 TIMER_DOTS = 10
-_GROUND, _MACHINE_WIDTH, _MACHINE_HEIGHT = -0.3, 0.449, 0.7
+_GROUND, _FOOTER, _MACHINE_WIDTH, _MACHINE_HEIGHT = -0.3, -0.43, 0.449, 0.7
 
 
 class Picture(NamedTuple):
@@ -100,10 +100,10 @@ def playing(angle: float = 0.0, light: bool = False, snack: str = "", age: float
     return Scene("block", tuple(items))
 
 
-def page(text: str, footer: str) -> Scene:
+def page(name: str, text: str, footer: str) -> Scene:
     """A page of instructions, beside the machine."""
     machine = Item(Picture("machine", 0.36, 0.56), -0.43, 0.04)
-    return Scene("page", (machine, Item(Words(text, 0.8, 0.76, 0.04), 0.22, 0.04), _footer(footer)))
+    return Scene(name, (machine, Item(Words(text, 0.8, 0.76, 0.04), 0.22, 0.04), _footer(footer)))
 
 
 def message(name: str, text: str, footer: str = "") -> Scene:
@@ -152,9 +152,9 @@ def closing(text: str, totals: Mapping[str, str]) -> Scene:
     return Scene("closing", tuple(items))
 
 
-def notice(text: str, row: int) -> Item:
-    """A small line for the operator, at the top of whatever is showing."""
-    return Item(Words(text, 1.2, 0.034, 0.022, ALERT), 0, 0.48 - 0.03 * row)
+def waiting(scene: Scene) -> Scene:
+    """A scene without its footer, while no key counts."""
+    return Scene("wait", tuple(item for item in scene.items if item.y != _FOOTER))
 
 
 def _subject(question: Question) -> list[Item]:
@@ -166,4 +166,4 @@ def _subject(question: Question) -> list[Item]:
 
 
 def _footer(text: str) -> Item:
-    return Item(Words(text, 1.24, 0.09, 0.03, FAINT), 0, -0.43)
+    return Item(Words(text, 1.24, 0.09, 0.03, FAINT), 0, _FOOTER)

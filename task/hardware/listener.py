@@ -5,6 +5,7 @@ give every press made during it the time of the thaw. Here they keep their true 
 """
 
 import contextlib
+import math
 import multiprocessing
 import os
 import signal
@@ -21,6 +22,8 @@ from .rig import Rig
 
 POLL_SECONDS = 0.001
 START_SECONDS = 60.0
+FROZEN_SECONDS = 1.0  # with no sign of life
+RESTART_SECONDS = 2.0  # after that
 
 
 class Listener:
@@ -38,7 +41,7 @@ class Listener:
             raise fault
 
     def poll(self) -> list[Input]:
-        """What was heard since the last call. A listener that died is started again."""
+        """What was heard since the last call. A listener that died or stays frozen is replaced."""
         heard: list[Input] = []
         try:
             while self._line.poll():
@@ -50,7 +53,7 @@ class Listener:
             cause = "The process that reads the buttons died, and is being started again."
             heard.append(Input(time.perf_counter(), "lost", "device", cause))
             self._start()
-        return heard
+        return heard + self._watch()
 
     def close(self) -> None:
         """End the process."""
@@ -60,14 +63,29 @@ class Listener:
 
     def _start(self) -> None:
         context = multiprocessing.get_context("spawn")
+        self._alive = context.RawValue("d", math.inf)  # when it last looked at its devices
+        self._noticed = math.inf
         self._line, far_end = context.Pipe()
-        arguments = (far_end, *self._arguments)
+        arguments = (far_end, self._alive, *self._arguments)
         self._process = context.Process(target=_listen, args=arguments, daemon=True)
         self._process.start()
         far_end.close()
 
+    def _watch(self) -> list[Input]:
+        """A frozen listener would give its presses the time of the thaw, or never give them."""
+        now, alive = time.perf_counter(), self._alive.value
+        if now - alive < FROZEN_SECONDS:
+            thawed, self._noticed = self._noticed < math.inf, math.inf
+            return [Input(now, "found", "device", "The buttons are heard again.")] * thawed
+        if self._noticed == math.inf:
+            self._noticed = now
+            return [Input(alive, "lost", "device", "The process that reads the buttons is frozen.")]
+        if now - self._noticed > RESTART_SECONDS:
+            self._process.kill()  # the next call finds it dead
+        return []
 
-def _listen(line: Any, rig: Rig, key_names: Mapping[int, str]) -> None:
+
+def _listen(line: Any, alive: Any, rig: Rig, key_names: Mapping[int, str]) -> None:
     """Send an ``InputError`` or ``None`` to say how the start went, and then lists of inputs."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
@@ -82,6 +100,7 @@ def _listen(line: Any, rig: Rig, key_names: Mapping[int, str]) -> None:
             return
         line.send(None)
         while not line.poll():
+            alive.value = time.perf_counter()
             if heard := [one for device in devices for one in device.poll()]:
                 line.send(heard)
             time.sleep(POLL_SECONDS)

@@ -34,10 +34,14 @@ def check_letters(text: str, font: str) -> None:
         layout.beginLayout()
         layout.createLine()
         layout.endLayout()
-        if letter.isalnum() and any(0 in run.glyphIndexes() for run in layout.glyphRuns()):
+        if (
+            letter.isprintable()
+            and not letter.isspace()
+            and any(0 in run.glyphIndexes() for run in layout.glyphRuns())
+        ):
             raise InputError(
                 f"The on-screen text holds {letter} (U+{ord(letter):04X}), and no font on this "
-                "computer can show it. Install a font for that language, such as one of Noto's."
+                "computer can show it. Remove it, or install a font that has it, such as Noto's."
             )
 
 

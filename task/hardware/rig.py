@@ -30,7 +30,7 @@ class Rig(Settings):
     mirror: bool = False
     upside_down: bool = False
     size: Annotated[Number, Field(ge=0.2, le=1)] = 1.0
-    frame_rate: Annotated[Number, Field(ge=20, le=500)] = 60.0
+    frame_rate: Annotated[Number, Field(ge=20, le=1000)] = 60.0
     box_port: str = ""
     box_protocol: Annotated[Literal["xid", "ascii"], Lowered] = "xid"
     box_baud: Baud = 115_200
@@ -60,6 +60,11 @@ class Rig(Settings):
         """What each key means in this room."""
         own = {self.left: "left", self.right: "right", self.trigger: "trigger"}
         return OPERATOR_KEYS | {key: role for key, role in own.items() if key}
+
+    @property
+    def confirm(self) -> str:
+        """The key that confirms and arms: Space, unless that is a button."""
+        return next(key for key, role in self.roles.items() if role == "confirm")
 
     @property
     def timed(self) -> bool:

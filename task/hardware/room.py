@@ -13,6 +13,7 @@ from ..flow.run import Input
 from ..flow.scenes import Scene
 from ..log import Event
 from .keyboard import deaf
+from .layout import printed_names
 from .listener import Listener
 from .markers import Markers
 from .rig import BOX_PREFIX, Rig
@@ -78,9 +79,10 @@ def open_room(
 
         from .window import Window
 
-    _check_keys(rig, set(keyNames.values()))
+    names = printed_names(keyNames)
+    _check_keys(rig, set(names.values()))
     with ExitStack() as opened:
-        listener = opened.enter_context(closing(Listener(rig, keyNames)))
+        listener = opened.enter_context(closing(Listener(rig, names)))
         markers = opened.enter_context(closing(Markers(rig))) if rig.marker_port else None
         window = opened.enter_context(closing(Window(rig, materials, windowed)))
         window.prepare(scenes)

@@ -1,23 +1,11 @@
 """Give each participant a cell of the counterbalancing and a pair of snacks, and keep them."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import combinations
+from collections.abc import Sequence
 
+from ..design import differences, recorded_design
 from ..errors import InputError
 from ..protocol import Cell, Protocol, cells
 from .history import History, PastRun
-
-
-def closest_snacks(liking: Mapping[str, int]) -> tuple[str, str]:
-    """The two snacks that were rated most alike. A tie goes to the better-liked pair."""
-    return min(
-        combinations(liking, 2),
-        key=lambda pair: (
-            abs(liking[pair[0]] - liking[pair[1]]),
-            -liking[pair[0]] - liking[pair[1]],
-        ),
-    )
 
 
 def kept_snacks(own: Sequence[PastRun], protocol: Protocol) -> tuple[str, str] | None:
@@ -38,25 +26,32 @@ def replacements(history: History) -> dict[str, str]:
     """Each dropout's replacement."""
     return {
         dropout: run.header.participant
-        for run in history.runs
-        if (dropout := run.header.about.get("replaces")) and not run.false_start
+        for run in history.real
+        if (dropout := run.header.about.get("replaces"))
     }
 
 
-def holders(history: History, protocol: str | None = None) -> dict[str, Cell]:
-    """Who holds which cell of a protocol, or of any. Pilots and replaced dropouts hold none."""
-    replaced = replacements(history)
+def holders(history: History, protocol: Protocol | None = None) -> dict[str, Cell]:
+    """Who holds which cell of a design, or of any. Pilots and replaced dropouts hold none."""
+    replaced, design = replacements(history), protocol.design if protocol else {}
     return {
         run.header.participant: cell
-        for run in history.runs
-        if protocol in (None, run.header.protocol)
-        and not (run.header.pilot or run.false_start or run.header.participant in replaced)
+        for run in history.real
+        if (protocol is None or run.header.protocol == protocol.name)
+        and not (
+            run.header.participant in replaced or differences(recorded_design(run.header), design)
+        )
         and (cell := cell_of(run))
     }
 
 
-def choose_cell(history: History, protocol: Protocol, participant: str, replaces: str) -> Cell:
-    """The emptiest cell that agrees with the participant's own runs, and then the dropout's."""
+def choose_cell(
+    history: History, protocol: Protocol, participant: str, replaces: str, group: str
+) -> Cell:
+    """The emptiest cell that agrees with the participant's own runs, and then the dropout's.
+
+    It is the emptiest in the participant's group and, among equals, in the whole study.
+    """
     options = cells(protocol)
     for person in _lineage(history, participant, replaces):
         latest_first = reversed(history.of(person))
@@ -64,18 +59,29 @@ def choose_cell(history: History, protocol: Protocol, participant: str, replaces
             if not run.false_start:
                 options = [cell for cell in options if _agrees(cell, run, protocol)] or options
 
-    taken = [] if protocol.settings.practice else list(holders(history, protocol.name).values())
-    sides = Counter(cell.swapped for cell in holders(history).values())
-    return min(
-        options,
-        key=lambda cell: (
-            taken.count(cell),
-            sum(other.swapped == cell.swapped for other in taken),
-            sum(other.first_degraded == cell.first_degraded for other in taken),
-            sum(other.order == cell.order for other in taken),
-            sides[cell.swapped],
-        ),
+    held = {} if protocol.settings.practice else holders(history, protocol)
+    anywhere = holders(history)
+
+    def in_group(people: dict[str, Cell]) -> list[Cell]:
+        return [cell for name, cell in people.items() if history.groups.get(name, "") == group]
+
+    def crowding(cell: Cell) -> list[int]:
+        everyone = (in_group(held), list(held.values()))
+        sides = (in_group(anywhere), anywhere.values())
+        return [
+            *(count for taken in everyone for count in _shared(cell, taken)),
+            *(sum(other.swapped == cell.swapped for other in taken) for taken in sides),
+        ]
+
+    return min(options, key=crowding)
+
+
+def _shared(cell: Cell, taken: list[Cell]) -> tuple[int, ...]:
+    """How many hold this cell, and how many share each of its factors."""
+    factors = (
+        sum(vars(other)[name] == value for other in taken) for name, value in vars(cell).items()
     )
+    return taken.count(cell), *factors
 
 
 def cell_by_hand(own: Sequence[PastRun], protocol: Protocol, number: int) -> Cell:
@@ -111,7 +117,7 @@ def _agrees(cell: Cell, run: PastRun, protocol: Protocol) -> bool:
     before, header = cell_of(run), run.header
     if before is None:
         return True
-    if header.protocol == protocol.name:
+    if header.protocol == protocol.name and before in cells(protocol):
         return cell == before
     both_degrade = protocol.settings.actions == header.about["design"]["actions"] == 2
     if both_degrade and not header.practice and cell.first_degraded != before.first_degraded:

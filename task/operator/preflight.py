@@ -2,11 +2,10 @@
 
 import logging
 import os
-import re
 import secrets
 import shutil
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timezone
 from itertools import count
@@ -15,14 +14,19 @@ from typing import Any
 
 import psutil
 
+from ..design import differences, recorded_design
 from ..errors import InputError
 from ..flow.materials import load_materials
 from ..flow.plan import Plan, run_seconds, volumes
+from ..folder import visit
 from ..hardware.rig import Rig, load_rig
 from ..log import Header
 from ..protocol import Cell, Protocol, cells, load_protocol
-from .assignment import cell_by_hand, cell_of, choose_cell, kept_snacks, replacements
-from .history import History, PastRun, blocks_done, read_history, snacks_won
+from .assignment import cell_by_hand, cell_of, choose_cell, kept_snacks
+from .correcting import block_numbers
+from .doubts import Doubt, doubts, lookalike, name_visit
+from .history import PastRun, blocks_done, blocks_spoilt, blocks_unrated, read_history, snacks_won
+from .identity import check_identity, check_replacement, settle_group
 
 LOW_DISK_BYTES = 50_000_000
 logger = logging.getLogger(__name__)
@@ -39,12 +43,15 @@ class Request:
     rig: str = "desk"
     data: Path = Path("data")
     session: str = ""
+    group: str = ""
     seed: int | None = None
     cell: int | None = None
     snacks: str = ""
     replaces: str = ""
+    redo: str = ""
     pilot: bool = False
     resume: bool = False
+    yes: bool = False
     rehearse: bool = False
     skip_intro: bool = False
     windowed: bool = False
@@ -69,40 +76,68 @@ def admit(request: Request, ask: Ask | None = None) -> Plan:
     )
     _check_folder(request.data, header.path(request.data).parent)
     history = read_history(request.data)
-    _check_identity(header, history, request.data)
-    _check_replacement(header, request.replaces, history)
+    check_identity(header, history, request.data)
+    check_replacement(header, request.replaces, history)
+    group = settle_group(request.group, header.participant, request.replaces, history)
 
     own = [run for run in history.of(header.participant) if run.header.pilot == header.pilot]
-    earlier = history.visits().get((header.participant, header.session, header.protocol), [])
-    begun = [run for run in earlier if run.began]
-    done = blocks_done(earlier)
+    earlier = history.visits.get(visit(header), [])
+    begun, finished = (
+        [run for run in earlier if run.began],
+        {b for r in earlier for b in r.finished},
+    )
+    redo = block_numbers("--redo", request.redo, finished)
+    done = blocks_done(earlier).difference(redo)
     blocks = tuple(block for block in range(1, header.blocks + 1) if block not in done)
-    if not blocks:
+    unrated = {block: pairs for block, pairs in blocks_unrated(earlier).items() if block in done}
+    if not (blocks or unrated):
         raise InputError(
-            f"{header.participant} has already finished {_visit(header)}. A new participant needs "
-            "a new ID, and a repeat visit needs a session name of its own (--session)."
+            f"{header.participant} has already finished {name_visit(header)}. A new participant "
+            "needs a new ID, a repeat visit a session name of its own (--session), and a spoilt "
+            "block --redo."
         )
     if request.cell is not None:
         cell = cell_by_hand(own, protocol, request.cell)
     else:
-        kept = cell_of(begun[-1]) if done else None
-        cell = kept or choose_cell(history, protocol, header.participant, request.replaces)
-    snacks = _snacks(request, protocol, own)
-    if done:
+        kept = cell_of(begun[-1]) if finished else None
+        cell = kept or choose_cell(history, protocol, header.participant, request.replaces, group)
+    if finished:
         _check_same_design(begun[-1], protocol, cell)
-    if begun and not request.resume:
-        _offer_to_resume(header, blocks[0], bool(done), ask)
 
-    seeds = (request.seed, begun[-1].header.seed if done else None, secrets.randbelow(2**31))
+    seeds = (request.seed, begun[-1].header.seed if finished else None, secrets.randbelow(2**31))
+    about = {
+        "group": group,
+        "redo": redo,
+        "new_person": not header.pilot and bool(lookalike(header.participant, history)),
+        "materials": materials.digest,
+    }
     header = replace(
         header,
         run=_next_run(header, earlier, request.data),
         seed=next(seed for seed in seeds if seed is not None),
-        about=_about(request, protocol, rig, cell, blocks),
+        about=_about(request, protocol, rig, cell, blocks, list(unrated)) | about,
     )
-    manner = (request.skip_intro, request.rehearse, request.windowed)
-    won = snacks_won(earlier)
-    return Plan(request.data, header, protocol, rig, materials, cell, snacks, blocks, won, *manner)
+    plan = Plan(
+        request.data,
+        header,
+        protocol,
+        rig,
+        materials.on(rig),
+        cell,
+        _snacks(request, protocol, own),
+        blocks,
+        unrated,
+        snacks_won(earlier),
+        request.skip_intro,
+        request.rehearse,
+        request.windowed,
+        history.files,
+    )
+    if begun and not (request.resume or redo):
+        _offer_to_resume(plan, blocks_spoilt(earlier), bool(finished), ask)
+    if not request.yes:
+        _settle(doubts(header, history, begun), ask)
+    return plan
 
 
 def _rehearsal_name(data: Path) -> str:
@@ -110,77 +145,22 @@ def _rehearsal_name(data: Path) -> str:
     return next(name for name in names if not (data / f"sub-{name}").exists())
 
 
-def _visit(header: Header) -> str:
-    return header.protocol + (f" in session {header.session}" if header.session else "")
-
-
 def _check_folder(data: Path, own: Path) -> None:
+    """Write for real. On Windows, ``os.access`` can be wrong and ``tempfile`` tries for hours."""
+    probe = (own if own.exists() else data) / f".probe-{secrets.token_hex(4)}"
     try:
         data.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=own if own.exists() else data, buffering=0) as probe:
-            probe.write(b"probe")
+        try:
+            probe.write_bytes(b"probe")
+        finally:
+            with suppress(OSError):  # a share may let us add files, and delete none
+                probe.unlink()
     except OSError as error:
         raise InputError(
             f"{data}: logs cannot be written to this folder ({error.strerror}). Choose another."
         ) from None
     if (free := shutil.disk_usage(data).free) < LOW_DISK_BYTES:
         logger.warning("%s: only %.1f MB of the disk is free.", data, free / 1e6)
-
-
-def _spelling(name: str) -> str:
-    """What is left of a name once case and leading zeros, which are easily lost, are gone."""
-    return re.sub(r"(?<!\d)0+(?=\d)", "", name.lower())
-
-
-def _check_identity(header: Header, history: History, data: Path) -> None:
-    name, own = header.participant, history.of(header.participant)
-    people = {run.header.participant for run in history.runs}
-    people |= {folder.name.removeprefix("sub-") for folder in data.glob("sub-*")}
-    for what, new, used in (
-        ("participant", name, people if not own else set()),
-        ("session", header.session, {run.header.session for run in own}),
-        ("protocol", header.protocol, {run.header.protocol for run in own}),
-    ):
-        for old in sorted(used - {new}):
-            if _spelling(old) == _spelling(new):
-                raise InputError(
-                    f"{what} is {new}, but {data} already has {old}, which differs only in case "
-                    f"or leading zeros. Type {old} if that is meant, or choose another name."
-                )
-    for path, cause in history.damaged.items():
-        if path.name.startswith(f"sub-{name}_"):
-            raise InputError(
-                f"{cause} Without it, what {name} has done is not known. Put the original back, "
-                f"or move the file out of {data} to go on without it."
-            )
-    for run in own:
-        if run.began and run.header.pilot != header.pilot:
-            kind = "a pilot: add --pilot" if run.header.pilot else "a real participant, not a pilot"
-            raise InputError(f"{name} is {kind}. Anyone else needs a new ID.")
-        if not run.ended and _is_running(run):
-            raise InputError(f"{name} is being run right now, in another window of the task.")
-
-
-def _is_running(run: PastRun) -> bool:
-    """Whether the process that wrote this log is still alive, on this computer."""
-    pid, born = run.header.about.get("process", (os.getpid(), 0))
-    try:
-        process = psutil.Process(pid)
-        alive = process.create_time() == born and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
-    return bool(alive and pid != os.getpid())
-
-
-def _check_replacement(header: Header, dropout: str, history: History) -> None:
-    if not dropout:
-        return
-    if header.pilot or dropout == header.participant:
-        raise InputError(f"--replaces is {dropout}, but a replacement is a new, real participant.")
-    if not any(cell_of(run) and not run.header.pilot for run in history.of(dropout)):
-        raise InputError(f"--replaces is {dropout}, but nobody with that ID holds a cell.")
-    if (other := replacements(history).get(dropout, header.participant)) != header.participant:
-        raise InputError(f"--replaces is {dropout}, who has already been replaced by {other}.")
 
 
 def _snacks(request: Request, protocol: Protocol, own: Sequence[PastRun]) -> tuple[str, str] | None:
@@ -198,33 +178,43 @@ def _snacks(request: Request, protocol: Protocol, own: Sequence[PastRun]) -> tup
     return kept or (pair[0], pair[1])
 
 
-def _design(protocol: Protocol) -> dict[str, Any]:
-    """The part of a protocol that must not change in the middle of a visit."""
-    fixed = {"actions", "bin", "snacks", "counterbalance_p_free", "rating_min", "rating_max"}
-    blocks = [block.model_dump() for block in protocol.blocks]
-    return protocol.settings.model_dump(mode="json", include=fixed) | {"blocks": blocks}
-
-
 def _check_same_design(last: PastRun, protocol: Protocol, cell: Cell) -> None:
-    if last.header.about.get("design") != _design(protocol):
+    if changes := differences(recorded_design(last.header), protocol.design):
         raise InputError(
-            f"{protocol.path} is not the design that {last.path} began. "
+            f"{protocol.path} is not the design that {last.path} began: {'; '.join(changes)}. "
             "To go on, undo the change to the protocol."
         )
     if cell_of(last) != cell:
         raise InputError(f"--cell is not the cell that {last.path} began in. Leave it out.")
 
 
-def _offer_to_resume(header: Header, block: int, has_data: bool, ask: Ask | None) -> None:
+def _offer_to_resume(
+    plan: Plan, spoilt: Mapping[int, str], has_data: bool, ask: Ask | None
+) -> None:
     """Unasked, go on only if no finished block could be joined to a different person's."""
-    fact = f"{header.participant} was interrupted in {_visit(header)}."
+    fact = f"{plan.header.participant} has not completed {name_visit(plan.header)}."
+    fact += "".join(f" Block {block} is {why}." for block, why in spoilt.items())
+    steps = [f"finish the ratings of block {block}" for block in plan.unrated]
+    steps += [f"play block {block} again" for block in spoilt]
+    steps += [f"go on from block {block}" for block in plan.blocks if block not in spoilt][:1]
+    rest = " and ".join(steps)
     if ask:
-        if not ask(f"{fact} Is this the same person, to go on from block {block}?"):
+        if not ask(f"{fact} Is this the same person, to {rest}?"):
             raise InputError("Nothing was started. A new participant needs a new ID.")
     elif has_data:
-        raise InputError(f"{fact} To go on from block {block} with the same person, add --resume.")
+        raise InputError(f"{fact} To {rest} with the same person, add --resume.")
     else:
         logger.warning("%s No block was finished, so it resumes from block 1, in a new log.", fact)
+
+
+def _settle(found: Iterable[Doubt], ask: Ask | None) -> None:
+    for fact, question, grave in found:
+        if ask and not ask(f"{fact} {question}"):
+            raise InputError(f"Nothing was started. {fact}")
+        if not ask and grave:
+            raise InputError(f"{fact} {question} If so, add --yes.")
+        if not ask:
+            logger.warning(f"CHECK: {fact}")
 
 
 def _next_run(header: Header, earlier: Sequence[PastRun], data: Path) -> int:
@@ -234,7 +224,12 @@ def _next_run(header: Header, earlier: Sequence[PastRun], data: Path) -> int:
 
 
 def _about(
-    request: Request, protocol: Protocol, rig: Rig, cell: Cell, blocks: tuple[int, ...]
+    request: Request,
+    protocol: Protocol,
+    rig: Rig,
+    cell: Cell,
+    blocks: tuple[int, ...],
+    unrated: list[int],
 ) -> dict[str, Any]:
     settings = protocol.settings
     seconds = run_seconds(protocol, blocks) if rig.timed else None
@@ -245,12 +240,14 @@ def _about(
         "replaces": request.replaces,
         "rehearsal": request.rehearse,
         "rating_scale": [settings.rating_min, settings.rating_max],
-        "design": _design(protocol),
+        "design": protocol.design,
         "planned": {
             "blocks": blocks,
+            "ratings": unrated,
             "seconds": seconds,
             "volumes": volumes(seconds, rig.tr) if seconds and rig.tr else None,
         },
         "rig": rig.model_dump(),
+        "rig_name": str(request.rig),
         "process": [os.getpid(), psutil.Process().create_time()],
     }

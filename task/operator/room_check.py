@@ -16,7 +16,8 @@ from ..hardware.rig import Rig
 from ..hardware.room import RealRoom
 
 FRAMES, PULSES, PRESSES = 120, 6, 3
-FASTEST_SCREEN, FASTEST_FINGER = 250.0, 0.02  # frames a second; seconds between presses
+FASTEST_FINGER = 0.02  # seconds between presses
+DAWDLE = 0.4  # of a frame
 _ONE_KEY = (
     "That sent several keys. Press one button only. If the box types a line of digits, "
     "change its mode."
@@ -27,7 +28,7 @@ logger = logging.getLogger(__name__)
 def check_room(room: RealRoom, rig: Rig) -> tuple[Rig, list[str]]:
     """Walk the operator through the room. Returns its rig, and what was measured."""
     learnt = rig.model_dump() | _test_card(room, rig)
-    rate, frames = _time_frames(room)
+    rate, frames = time_frames(room)
     learnt["frame_rate"] = rate
     notes = ["Screen {}: {} × {} pixels.".format(rig.screen, *room.window.pixels), frames]
 
@@ -96,7 +97,7 @@ def _card() -> Scene:
     return Scene("card", items)
 
 
-def _time_frames(room: RealRoom) -> tuple[float, str]:
+def time_frames(room: RealRoom) -> tuple[float, str]:
     """Draw the task's busiest scene as fast as the screen allows."""
     busy = [
         scenes.playing(math.sin(frame / 10) * 9, snack="sweets", age=1) for frame in range(FRAMES)
@@ -105,17 +106,25 @@ def _time_frames(room: RealRoom) -> tuple[float, str]:
     gaps = [later - earlier for earlier, later in pairwise([room.show(scene) for scene in busy])]
     usual = statistics.median(gaps)
     late = sum(gap > 1.5 * usual for gap in gaps)
-    synced = 20 <= 1 / usual <= FASTEST_SCREEN and (
-        statistics.median(abs(gap - usual) for gap in gaps) < 0.02 * usual
-    )
     report = f"Frames: {1 / usual:.1f} a second, {late} of {len(gaps)} late"
     report += f", the longest {1e3 * max(gaps):.1f} ms."
-    if synced:
+    if 20 <= 1 / usual <= 1000 and _keeps_its_beat(room, usual):
         return round(1 / usual, 1), report
     return 60.0, (
         f"{report} That is not a screen's steady beat: turn on vertical sync in the graphics "
         "driver, or onsets will be logged up to a frame early."
     )
+
+
+def _keeps_its_beat(room: RealRoom, period: float) -> bool:
+    """With vertical sync, at any rate, a frame comes no later for some dawdling before it."""
+    blank, extra = Scene("blank", ()), []
+    for _ in range(FRAMES // 4):
+        first, second = room.show(blank), room.show(blank)
+        while room.now() < second + DAWDLE * period:  # a sleep this short may overshoot
+            pass
+        extra.append((room.show(blank) - second) - (second - first))
+    return statistics.median(extra) < DAWDLE * period / 2
 
 
 def _hear_pulses(room: RealRoom) -> list[Input]:

@@ -1,19 +1,31 @@
 """Who has done what, the balance of cells, and the snacks owed."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from ..design import name_designs
 from ..flow.plan import describe_length
+from ..folder import CORRECT, lookalikes, visit
 from ..hardware.rig import Rig
+from ..log import Header
 from ..protocol import BlockRow, Protocol, cells
-from .assignment import holders, replacements
-from .history import History, PastRun, blocks_done, snacks_won
+from .assignment import cell_of, replacements
+from .history import History, PastRun, blocks_done, blocks_spoilt, blocks_unrated, snacks_won
+
+Visits = list[tuple[str, list[PastRun]]]  # each with the name of its design
 
 
 def status(history: History) -> str:
     """The state of a study, as text."""
-    sections = {"Runs": _runs(history), "Cells": _cells(history), "Snacks owed": _owed(history)}
-    return "\n\n".join(f"{title}\n{_table(rows)}" for title, rows in sections.items() if rows[1:])
+    visits, changes = _visits(history)
+    tables = {
+        "Runs": _runs(history, visits),
+        "Cells": _cells(history, visits),
+        "Snacks owed": _owed(history),
+    }
+    sections = [f"{title}\n{_table(rows)}" for title, rows in tables.items() if rows[1:]]
+    checks = [*(conflict.message for conflict in history.conflicts), *changes, *_oddities(history)]
+    return "\n\n".join(filter(None, [*sections, "\n".join(f"CHECK: {line}" for line in checks)]))
 
 
 def describe_protocol(protocol: Protocol, rig: Rig) -> str:
@@ -54,53 +66,108 @@ def list_snacks(won: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {snack}" for snack, count in sorted(won.items())) or "none"
 
 
-def _runs(history: History) -> list[Sequence[object]]:
+def _visits(history: History) -> tuple[Visits, list[str]]:
+    """The visits, and any changes of design. Two people under one ID get a row for each log."""
+    firsts: dict[tuple[str, str, str], Header] = {}
+    for run in history.real:
+        if run.finished or not run.ended:
+            firsts.setdefault(visit(run.header), run.header)
+    names, changes = name_designs(list(firsts.values()))
+    designs, visits = dict(zip(firsts, names, strict=True)), []
+    for key, runs in history.visits.items():
+        shared = len({run.header.run for run in runs}) < len(runs)
+        for own in [[run] for run in runs] if shared else [runs]:
+            visits.append((designs.get(key, key[2]), own))
+    return visits, [f"{change}. That design is {name}." for name, change in changes.items()]
+
+
+def _cell(runs: Sequence[PastRun]) -> int | None:
+    """The number of the cell that a visit took, if it took one."""
+    taken = [run.header for run in runs if not run.false_start]
+    if not taken or taken[-1].pilot or taken[-1].practice:
+        return None
+    return taken[-1].about.get("cell_number")
+
+
+def _finished(runs: Sequence[PastRun]) -> bool:
+    return len(blocks_done(runs)) >= runs[-1].header.blocks
+
+
+def _runs(history: History, visits: Visits) -> list[Sequence[object]]:
     replaced = replacements(history)
     rows: list[Sequence[object]] = [
-        ("participant", "session", "protocol", "cell", "blocks", "state", "last started", "")
-    ]
-    for (participant, session, protocol), runs in history.visits().items():
-        header, done = runs[-1].header, len(blocks_done(runs))
-        state = "finished" if done >= header.blocks else "unfinished"
-        no_cell = header.pilot or header.practice or all(run.false_start for run in runs)
-        cell = "" if no_cell else header.about.get("cell_number", "")
-        remarks = ", ".join(_remarks(runs, replaced.get(participant)))
-        blocks = f"{done} of {header.blocks}"
-        rows.append(
-            (participant, session, protocol, cell, blocks, state, header.started[:10], remarks)
+        (
+            "participant",
+            "group",
+            "session",
+            "protocol",
+            "cell",
+            "blocks",
+            "state",
+            "last started",
+            "",
         )
-    return rows
+    ]
+    for design, runs in visits:
+        header = runs[-1].header
+        name, blocks = header.participant, f"{len(blocks_done(runs))} of {header.blocks}"
+        who = (name, history.groups.get(name, ""), header.session, design)
+        state = "finished" if _finished(runs) else "unfinished"
+        remarks = ", ".join(_remarks(runs, replaced.get(name)))
+        rows.append((*who, _cell(runs) or "", blocks, state, header.started[:10], remarks))
+    return _without_groups(rows, history)
 
 
-def _remarks(runs: Sequence[PastRun], replacement: str | None) -> Iterable[str]:
+def _remarks(runs: list[PastRun], replacement: str | None) -> Iterable[str]:
     header = runs[-1].header
     if header.pilot:
         yield "rehearsal" if header.about.get("rehearsal") else "pilot"
+    if header.origin == "simulation":
+        yield "simulated"
     if len(runs) > 1:
         yield f"{len(runs)} logs"
+    if any("corrected" in run.header.about for run in runs):
+        yield "corrected"
+    yield from (f"block {block} {why}" for block, why in blocks_spoilt(runs).items())
+    yield from (f"block {block}'s ratings cut off" for block in blocks_unrated(runs))
     if replacement:
         yield f"replaced by {replacement}"
 
 
-def _cells(history: History) -> list[Sequence[object]]:
-    """For each protocol, those who hold each cell, and how many of them have finished."""
-    sizes, started, finished = {}, Counter[tuple[str, int]](), Counter[tuple[str, int]]()
-    held = {name: holders(history, name) for name in {r.header.protocol for r in history.runs}}
-    counted = set()
-    for (participant, _, protocol), runs in history.visits().items():
-        header = runs[-1].header
-        if participant in held[protocol] and not header.practice and "cells" in header.about:
-            sizes[protocol] = header.about["cells"]
-            if (participant, protocol) not in counted:
-                counted.add((participant, protocol))
-                cell = (protocol, header.about["cell_number"])
-                started[cell] += 1
-                finished[cell] += len(blocks_done(runs)) >= header.blocks
-    rows: list[Sequence[object]] = [("protocol", "cell", "started", "finished")]
-    for protocol, size in sorted(sizes.items()):
-        places = [(protocol, number) for number in range(1, size + 1)]
-        rows += [(*cell, started[cell], finished[cell]) for cell in places]
-    return rows
+def _cells(history: History, visits: Visits) -> list[Sequence[object]]:
+    """For each design and group, those who hold each cell, and how many of them have finished."""
+    replaced, sizes = replacements(history), {}
+    started, finished = (defaultdict[tuple[str, str, int], set[str]](set) for _ in range(2))
+    for design, runs in visits:
+        name = runs[-1].header.participant
+        if (cell := _cell(runs)) and name not in replaced:
+            group = history.groups.get(name, "")
+            sizes[design, group] = runs[-1].header.about["cells"]
+            started[design, group, cell].add(name)
+            finished[design, group, cell].update([name] * _finished(runs))
+    places = [(*key, cell) for key, size in sorted(sizes.items()) for cell in range(1, size + 1)]
+    rows: list[Sequence[object]] = [("protocol", "group", "cell", "started", "finished")]
+    rows += [(*place, len(started[place]), len(finished[place])) for place in places]
+    return _without_groups(rows, history)
+
+
+def _without_groups(rows: list[Sequence[object]], history: History) -> list[Sequence[object]]:
+    """The second column, which is the group, goes unless the study has groups."""
+    return rows if history.groups else [(row[0], *row[2:]) for row in rows]
+
+
+def _oddities(history: History) -> Iterable[str]:
+    """Signs of one person under two IDs, or of two under one."""
+    for first, second in lookalikes(run.header for run in history.real):
+        yield f"{first} and {second} look alike. If they are one person, use {CORRECT}."
+    sides = defaultdict(set)
+    for run in history.real:
+        if run.began and (cell := cell_of(run)):
+            offered = tuple(run.header.about["design"]["snacks"])
+            sides[run.header.participant, offered].add((run.snacks, cell.swapped))
+    for (name, _), had in sides.items():
+        if len(had) > 1:
+            yield f"{name} had different snacks or sides in different runs. Is this one person?"
 
 
 def _owed(history: History) -> list[Sequence[object]]:

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ..contingency import Counts, count_contingency, pool
+from ..damage import damaged_blocks
 from ..flow.pulses import measure_tr
+from ..liking import doubt_about
 from ..log import MICROSECONDS
 from ..log_reader import Log
 from ..schedule import Conditions
@@ -23,7 +25,7 @@ _WARNING = "CHECK: "
 def summarise(log: Log) -> list[str]:
     """What went well, and then what needs a look."""
     events = log.events
-    lines = [*_blocks(log), *_frames(events), *_pulses(log), *_ratings(events), *_faults(events)]
+    lines = [*_blocks(log), *_frames(events), *_pulses(log), *_ratings(log), *_faults(events)]
     return sorted(lines, key=lambda line: line.startswith(_WARNING))
 
 
@@ -48,6 +50,8 @@ def _blocks(log: Log) -> Iterator[str]:
     yield f"Blocks finished: {len(log.finished)} of {len(planned)}."
     if left := [block for block in planned if block not in log.finished]:
         yield f"{_WARNING}the run is not complete. Start it again to go on from block {left[0]}."
+    for block, why in damaged_blocks(log).items():
+        yield f"{_WARNING}block {block} is {why} and will not count. Start again to redo it."
     roles, unpressed, undegraded = defaultdict(list), defaultdict(list), []
     for block in log.finished:
         rows = log.events[log.events["block"] == block]
@@ -95,7 +99,7 @@ def _frames(events: pd.DataFrame) -> Iterator[str]:
 
 def _pulses(log: Log) -> Iterator[str]:
     tr, pulses = log.header.about["rig"]["tr"], _rows(log.events, "trigger")
-    if not tr:
+    if not (tr and log.header.about["planned"]["blocks"]):
         return
     if pulses.empty:
         yield f"{_WARNING}no pulse came from the scanner after the run was armed."
@@ -115,10 +119,25 @@ def _pulses(log: Log) -> Iterator[str]:
         yield f"{_WARNING}pulses came every {measured:.3f} s, but the rig's tr is {tr:g}."
 
 
-def _ratings(events: pd.DataFrame) -> Iterator[str]:
-    ratings = _rows(events, "rating")["value"]
-    if missing := ratings.isna().sum():
-        yield f"{_WARNING}{missing} of {len(ratings)} ratings are missing."
+def _ratings(log: Log) -> Iterator[str]:
+    design, values = log.header.about["design"], log.column("value", "rating")
+    questions = design["actions"] * (2 if design.get("rate_all_pairs") else 1)
+    asked, cut = (
+        log.column("block", "rating"),
+        set(log.finished) - set(log.column("block", "rating_end")),
+    )
+    unasked = sum(questions - asked.count(block) for block in cut)
+    if missing := unasked + sum(map(math.isnan, values)):
+        again = f" Start again to ask the {unasked} that were cut off." if unasked else ""
+        yield f"{_WARNING}{missing} of {len(values) + unasked} ratings are missing.{again}"
+    if owed := set(log.header.about["planned"].get("ratings", ())) - set(
+        log.column("block", "asked_again")
+    ):
+        yield f"{_WARNING}the ratings of {_named(sorted(owed))} are still cut off. Start again."
+    for _, chosen in log.details("assignment"):
+        liking = dict(log.rows("liking", "outcome", "value"))
+        if doubt := doubt_about(liking, chosen["snacks"], log.header):
+            yield f"{_WARNING}{doubt}."
 
 
 def _faults(events: pd.DataFrame) -> Iterator[str]:

@@ -2,15 +2,19 @@ import math
 import os
 import select
 import shutil
-from contextlib import closing
+import threading
+from contextlib import closing, contextmanager
+from dataclasses import asdict
 from functools import cache
+from itertools import count
 
 import pytest
-from live_task import virtual_screen
+from live_task import virtual_screen, write_protocol, write_settings
 
 from vending.task.flow.run import Input
-from vending.task.log import LogWriter
+from vending.task.log import Event, LogWriter, write_log
 from vending.task.log_reader import read_log
+from vending.task.protocol import plan_blocks
 
 
 class VirtualRoom:
@@ -84,6 +88,45 @@ def play(admit):
 
 
 @pytest.fixture
+def attend(admit):
+    """Write the bare log of a run that finished some blocks, and began the next if there is one."""
+
+    def run(participant, finish=99, **options):
+        plan = admit(participant, **options)
+        events = [Event(None, 0, "assignment", detail={"snacks": plan.snacks})]
+        conditions = plan_blocks(plan.protocol, plan.cell, plan.snacks)
+        for index, block in enumerate(plan.blocks[: finish + 1]):
+            start = 1000 * block + next(offsets)
+            detail = asdict(conditions[block - 1])
+            events.append(Event(block, start, "block_start", detail=detail))
+            events.append(Event(block, start + 0.5, "press", "left"))
+            snack = detail["earns"]["left"]
+            events.append(Event(block, start + 1, "outcome", "left", snack, "earned"))
+            if index < finish:
+                ends = ("block_end", "tail_end", "rating_end")
+                events += [Event(block, start + detail["duration"], end) for end in ends]
+        write_log(plan.data, plan.header, events)
+        return plan
+
+    offsets = count()
+    return run
+
+
+@pytest.fixture
+def short(tmp_path):
+    return write_protocol(tmp_path, [6, 6])
+
+
+@pytest.fixture
+def scanner(tmp_path):
+    def rig(**settings):
+        usual = {"left": 1, "right": 2, "trigger": 5, "tr": 2}
+        return write_settings(tmp_path / "room.yaml", **usual | settings)
+
+    return rig
+
+
+@pytest.fixture
 def screen():
     pytest.importorskip("psychopy.constants")
     if not shutil.which("Xvfb"):
@@ -110,6 +153,30 @@ class Cable:
 
     def write(self, data):
         os.write(self._ends[0], data)
+
+    @contextmanager
+    def answering(self, mode=b"0", product=b"0", baud=115200, obeys=True, chatter=b""):
+        """Be an XID box, which understands nothing at another baud rate."""
+        import termios
+
+        def serve():
+            nonlocal mode
+            heard = b""
+            while not over.is_set():
+                if select.select(self._ends[:1], [], [], 0.01)[0]:
+                    heard = (heard + os.read(self._ends[0], 1))[-3:]
+                    if termios.tcgetattr(self._ends[1])[4] == getattr(termios, f"B{baud}"):
+                        mode = b"0" if heard == b"c10" and obeys else mode
+                        if reply := {b"_c1": b"_xid" + mode, b"_d2": product}.get(heard):
+                            self.write(chatter + reply)
+
+        over, box = threading.Event(), threading.Thread(target=serve)
+        box.start()
+        try:
+            yield
+        finally:
+            over.set()
+            box.join()
 
     def read(self, count):
         data = b""

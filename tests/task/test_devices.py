@@ -1,5 +1,7 @@
 """Serial devices on pseudo-terminals, and the keyboard's clock."""
 
+import math
+import random
 import struct
 import sys
 import time
@@ -11,11 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vending.task.errors import InputError
-from vending.task.hardware import keyboard
+from vending.task.hardware import button_box, keyboard
 from vending.task.hardware.button_box import PACKET_BYTES, ButtonBox, parse_xid
 from vending.task.hardware.markers import Markers
 from vending.task.hardware.rig import Rig
 from vending.task.log import Event
+from vending.task.operator.room_check import time_frames
 
 
 def packet(key, pressed=True, timer=0):
@@ -42,9 +45,17 @@ def test_every_press_survives_stray_bytes_and_split_packets(stream, cuts):
     assert parse_in_pieces(data, cuts) == [f"box_{key}" for *_, (key, down, _) in stream if down]
 
 
-@given(st.lists(st.sampled_from(b"k\x00\x10\x30\x6b\xff")).map(bytes), cuts)
-def test_any_bytes_parse_the_same_however_they_are_split(data, cuts):
-    assert parse_in_pieces(data, cuts) == parse_xid(data)[0]
+awkward = st.lists(st.sampled_from(b"k\x00\x01\x10\x30\xff"), min_size=4, max_size=4).map(bytes)
+
+
+@given(st.lists(st.tuples(st.integers(1, 8), awkward)), cuts)
+def test_no_timer_costs_a_press(stream, cuts):
+    data = b"".join(packet(key)[:2] + timer for key, timer in stream)
+    assert parse_in_pieces(data, cuts) == [f"box_{key}" for key, _ in stream]
+
+
+def test_a_packet_cut_short_does_not_swallow_the_next():
+    assert parse_xid(packet(1)[:2] + packet(2, timer=5000)) == (["box_2"], b"")
 
 
 def test_a_timer_that_looks_like_a_packet_is_not_one():
@@ -63,12 +74,13 @@ def gather(device, count):
     return heard
 
 
-def test_an_xid_box_through_split_packets_unplugging_and_plugging_in(cable):
-    with closing(ButtonBox(cable.port, "xid", 115200)) as box:
-        box.poll()
-        assert cable.read(5) == b"c10e5"
-        heard = []
-        for byte in b"_xid0" + packet(1) + packet(1, False) + b"\xffk" + packet(5)[:-1]:
+def test_an_xid_box_through_split_packets_unplugging_and_plugging_in(cable, monkeypatch):
+    monkeypatch.setattr(button_box, "SCRAP_SECONDS", 60)
+    with cable.answering():
+        box = ButtonBox(cable.port, "xid", 115200)
+    with closing(box):
+        heard, hours = [], 5 * 3_600_000
+        for byte in packet(1, True, hours) + packet(1, False) + b"\xffk" + packet(5)[:-1]:
             cable.write(bytes([byte]))
             heard += [(one.kind, one.name) for one in box.poll()]
         cable.write(b"\0")
@@ -77,9 +89,36 @@ def test_an_xid_box_through_split_packets_unplugging_and_plugging_in(cable):
         cable.unplug()
         assert gather(box, 1) == [("lost", "device")]
         cable.plug()
-        assert gather(box, 1) == [("found", "device")]
+        with cable.answering():
+            assert gather(box, 1) == [("found", "device")]
         cable.write(packet(2))
         assert gather(box, 1) == [("key", "box_2")]
+
+
+def test_an_xid_box_is_found_at_its_own_baud_rate_and_put_into_xid_mode(cable):
+    with cable.answering(mode=b"3", baud=19200, chatter=packet(5, timer=0x53535353)):
+        box = ButtonBox(cable.port, "xid", 115200)
+    with closing(box):
+        cable.write(packet(4) + packet(2)[:3])
+        assert gather(box, 1) == [("key", "box_4")]
+        time.sleep(2 * button_box.SCRAP_SECONDS)
+        assert box.poll() == []
+        cable.write(packet(1))
+        assert gather(box, 1) == [("key", "box_1")], "a packet cut short spoilt the next"
+
+
+@pytest.mark.parametrize(
+    ("box", "cause"),
+    [
+        ({"baud": 300}, "no XID box answers"),
+        ({"mode": b"3", "obeys": False}, "stays out of XID mode"),
+        ({"product": b"S"}, "StimTracker is there, which is not supported"),
+    ],
+)
+def test_a_box_that_would_lose_presses_is_refused(cable, box, cause):
+    with cable.answering(**box), pytest.raises(InputError, match=cause):
+        ButtonBox(cable.port, "xid", 115200)
+    ButtonBox(cable.port, "ascii", 9600).close()  # the port was let go
 
 
 def test_an_ascii_box_and_a_port_that_is_taken(cable):
@@ -143,3 +182,28 @@ def test_an_unplugged_keyboard_is_noticed(psychtoolbox, tmp_path, monkeypatch):
     assert keys.poll() == []
     (tmp_path / "event3").unlink()
     assert gather(keys, 1) == [("lost", "device")]
+
+
+class Display:
+    """A room whose frames wait for the next refresh or, with no sync, just take that long."""
+
+    def __init__(self, rate, synced):
+        self.period, self.synced, self.time, self.chance = 1 / rate, synced, 0, random.Random(1)
+        self.window = SimpleNamespace(prepare=lambda scenes: None)
+
+    def now(self):
+        self.time += 1e-5
+        return self.time
+
+    def show(self, scene):
+        beat = math.floor(self.time / self.period + 1) * self.period
+        self.time = (beat if self.synced else self.time + self.period) + self.chance.random() / 4e3
+        return self.time
+
+
+@pytest.mark.parametrize("rate", [60, 144, 360, 540])
+def test_check_tells_vertical_sync_from_a_steady_pace_at_any_rate(rate):
+    measured, report = time_frames(Display(rate, synced=True))
+    assert measured == pytest.approx(rate, rel=0.02)
+    assert "vertical sync" not in report
+    assert "turn on vertical sync" in time_frames(Display(rate, synced=False))[1]

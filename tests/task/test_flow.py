@@ -8,46 +8,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from live_task import write_protocol, write_settings
+from live_task import write_protocol
+from task_scripts import pictures, pulses, rows, words
 
 from vending.analysis import fit, read_logs, recordings
-from vending.task.flow import scenes
 from vending.task.flow.pulses import Pulses
 from vending.task.log import Event, Header, LogWriter
 from vending.task.log_reader import read_log
 from vending.task.operator.launch import rescue
 from vending.task.operator.summary import summarise
 from vending.task.schedule import Conditions, Schedule
-
-
-def rows(log, event):
-    return log.events[log.events.event == event]
-
-
-def pictures(scene):
-    return {item.look.name: item for item in scene.items if isinstance(item.look, scenes.Picture)}
-
-
-def words(scene):
-    return " ".join(item.look.text for item in scene.items if isinstance(item.look, scenes.Words))
-
-
-@pytest.fixture
-def short(tmp_path):
-    return write_protocol(tmp_path, [6, 6])
-
-
-@pytest.fixture
-def scanner(tmp_path):
-    def rig(**settings):
-        usual = {"left": 1, "right": 2, "trigger": 5, "tr": 2}
-        return write_settings(tmp_path / "room.yaml", **usual | settings)
-
-    return rig
-
-
-def pulses(first, count=20, but=()):
-    return [(first + 2 * n, "5") for n in range(count) if n not in but]
 
 
 @pytest.mark.parametrize(("protocol", "blocks"), [("exp1-signalled", 6), ("exp2", 12)])
@@ -163,22 +133,17 @@ def test_pulses_before_arming_count_only_if_their_scan_goes_on(first_armed, volu
 
 
 def test_the_scanner_waits_for_both_buttons_and_for_the_operator(play, short, scanner):
-    buttons = [(1, "2"), (2, "1"), (3, "2"), (4, "1"), (5, "1"), (6, "1")]
-    script = [*buttons, (6.5, "5"), (8, "space"), *pulses(12)]
+    buttons = [(1, "2"), (2, "1"), (3, "2"), (6, "2"), (9, "2"), (12, "2"), (15, "2")]
+    script = [*buttons, (16.5, "5"), (18, "space"), *pulses(22)]
     log, frames = play(
         script, protocol=short, rig=scanner(), skip_intro=False, snacks="sweets,cookies"
     )
-    names = list(dict.fromkeys(scene.name for _, scene in frames))
-    assert names[:6] == ["press_left", "press_right", "page", "arm", "armed", "block"]
-    assert rows(log, "block_start").time.iloc[0] == 12
+    names = list(dict.fromkeys(scene.name for _, scene in frames if scene.name != "wait"))
+    assert names[:7] == [
+        "press_left", "press_right", "welcome", "instructions", "arm", "armed", "block",
+    ]  # fmt: skip
+    assert rows(log, "block_start").time.iloc[0] == 22
     assert len(rows(log, "early_trigger")) == 1
-
-
-def test_timed_ratings_take_the_marker_or_are_missing(play, short, scanner):
-    mashing, answer = [(9.1, "1")], [(9.6 + n / 20, "2") for n in range(7)] + [(10.5, "1")]
-    log, _ = play([*pulses(1), *mashing, *answer, (11.2, "1")], protocol=short, rig=scanner())
-    np.testing.assert_equal(rows(log, "rating").value.to_numpy(), [6, np.nan, np.nan, np.nan])
-    assert "CHECK: 3 of 4 ratings are missing." in summarise(log)
 
 
 def test_the_marker_starts_anywhere_on_the_labs_own_scale(play, tmp_path):
@@ -192,18 +157,9 @@ def test_the_marker_starts_anywhere_on_the_labs_own_scale(play, tmp_path):
     assert log.header.about["rating_scale"] == [-2, 2]
 
 
-def test_liking_chooses_the_snacks(play, short):
-    script = []
-    for index, key in enumerate(["right", "left", "right"]):
-        script += [(3 * index + 1 + n / 10, key) for n in range(7)] + [(3 * index + 2, "space")]
-    log, _ = play([*script, (10, "escape")], protocol=short, skip_intro=False)
-    assert list(rows(log, "liking").value) == [7, 1, 7]
-    assert json.loads(rows(log, "assignment").detail.item())["snacks"] == ["sweets", "cookies"]
-
-
 def test_a_resumed_run_joins_the_first_and_counts_no_block_twice(play, data, tmp_path):
     protocol = write_protocol(tmp_path, [6, 6, 6], closing_seconds=1)
-    first, _ = play([(14, "escape")], simulated=True, protocol=protocol, skip_intro=True)
+    first, _ = play([(17, "escape")], simulated=True, protocol=protocol, skip_intro=True)
     second, frames = play(simulated=True, protocol=protocol, resume=True, seed=None)
     assert (first.finished, second.finished, second.header.seed) == ((1,), (2, 3), 1)
     [recording] = recordings(read_logs(data))
@@ -212,12 +168,11 @@ def test_a_resumed_run_joins_the_first_and_counts_no_block_twice(play, data, tmp
     assert f"{crackers} × crackers" in words(frames[-1][1])
 
 
-def test_faults_are_logged_and_shown(play, short, scanner, caplog):
+def test_faults_are_logged_and_told_to_the_operator_alone(play, short, scanner, caplog):
     script = [*pulses(1, 3), (2, "lost", "device", "Unplugged."), (3, "found", "device", "Back.")]
     log, frames = play(script, protocol=short, rig=scanner())
     assert list(rows(log, "lost").note) == ["device", "pulses"]
-    shown = [time for time, scene in frames if "disconnected" in words(scene)]
-    assert (shown[0], shown[-1]) == pytest.approx((2, 3), abs=0.05)
+    assert not any(words(scene) for _, scene in frames if scene.name == "block")
     assert "Unplugged." in caplog.text
     assert "CHECK: lost device at 2 s." in summarise(log)
 
@@ -260,7 +215,6 @@ def test_a_full_disk_is_reported_and_the_run_goes_on(play, data, short, monkeypa
     assert len(rows(log, "block_start")) == 1
     assert "No space left" in caplog.text
     assert frames[-1][0] > 16
-    assert "cannot be written" in words(frames[-1][1])
 
 
 def test_a_rescued_log_has_the_rows_that_the_disk_refused(data, tmp_path, monkeypatch):

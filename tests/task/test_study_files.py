@@ -1,17 +1,24 @@
 """A lab's own protocols, rigs, text and pictures."""
 
+import shutil
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import openpyxl
 import pytest
+import yaml
+from task_scripts import words
 
 from vending.task.cli import main
 from vending.task.errors import InputError
-from vending.task.hardware.rig import load_rig
+from vending.task.flow.materials import Texts
+from vending.task.hardware.rig import Rig, load_rig
 from vending.task.operator.study import save_rig
-from vending.task.protocol import BUILT_IN, load_protocol
+from vending.task.protocol import BUILT_IN, ProtocolSettings, load_protocol
+from vending.task.settings import check_values
+from vending.task.tables import read_table
 
 
 @pytest.fixture
@@ -68,6 +75,8 @@ def test_block_tables_from_excel(study):
     [
         ("protocols/exp1.csv", "0.2,B", "20,B", r"exp1.csv, row 3: p_free is 20"),
         ("protocols/exp1.csv", "120,", "120.5,", r"exp1.csv, row 2: .* whole number of 1 s bins"),
+        ("protocols/exp1.csv", "120,", '"1,000",', r"row 2: duration is 1,000; .* 1 or 1000"),
+        ("protocols/exp1.yaml", "actions: 2", "actions: [1]", r"exp1.yaml, row 3: actions is"),
         ("protocols/exp1.yaml", "actions:", "actons:", r"exp1.yaml, row 3: .* is it actions"),
         ("protocols/exp1.yaml", "rating_max: 7", "rating_max: 1", r"exp1.yaml.* must rise"),
         ("protocols/exp1.yaml", "cookies", "sweets", r"exp1.yaml, row 5: .* listed once"),
@@ -85,6 +94,74 @@ def test_a_wrong_value_is_refused_by_file_row_and_cause(study, path, old, new, m
     edit(path, old, new)
     with pytest.raises(SystemExit, match=message):
         main(["plan", "--protocol", "exp1", "--rig", "scanner"])
+
+
+@pytest.mark.parametrize("path", ["protocols/exp1.yaml", "rigs/desk.yaml", "text/en.yaml"])
+def test_no_setting_crashes_on_a_list_or_a_map(study, path):
+    kind = {"p": ProtocolSettings, "r": Rig, "t": Texts}[path[0]]
+    values = yaml.load(Path(path).read_text("utf-8"), yaml.BaseLoader)
+    for name, wrong in product(kind.model_fields, ([[1]], {"a": [1]})):
+        with pytest.raises(InputError, match=name if isinstance(wrong, list) else "."):
+            check_values(values | {name: wrong}, kind)
+
+
+@pytest.mark.parametrize(
+    ("row", "seconds"),
+    [
+        ("1,000;0,2;0,2;a", 1),
+        ("1000;0,200;0;a", 1000),
+        ("1.000,0.2,0.2,a", 1),
+        ("1.000;0,2;0,2;a", None),
+        ("1,000;0.2;0.2;a", None),
+    ],
+)
+def test_a_thousands_mark_is_never_taken_for_a_decimal_one(study, row, seconds):
+    header = (";" if ";" in row else ",").join(["duration", "p_earn", "p_free", "free_snack"])
+    Path("protocols/practice.csv").write_text(f"{header}\n{row}\n")
+    if seconds:
+        assert load_protocol("practice").blocks[0].duration == seconds
+    else:
+        with pytest.raises(InputError, match="could mean 1 or 1000"):
+            load_protocol("practice")
+
+
+def test_counterbalancing_invents_no_condition(study):
+    table = "duration,p_earn,p_free,free_snack\n60,0.2,0,A\n60,0.5,0.2,A\n"
+    Path("protocols/exp2.csv").write_text(table)
+    with pytest.raises(InputError, match=r"exp2.csv, block 1: .* p_free 0.2 and p_earn 0.2"):
+        load_protocol("exp2")
+    Path("protocols/exp2.csv").write_text(table + "60,0.5,0,A\n60,0.2,0.2,A\n")
+    assert len(load_protocol("exp2").orders) == 2
+
+
+def test_a_released_text_file_still_works(study, play, caplog):
+    shutil.copy(Path(__file__).parents[1] / "released" / "text-1.yaml", "text/en.yaml")
+    log, frames = play(simulated=True, protocol="demo", skip_intro=False)
+    assert log.finished == (1, 2)
+    shown = " ".join({words(scene) for _, scene in frames})
+    assert "Tilt it with the left and right buttons" in shown
+    assert "Press the right arrow key to go on" in shown
+    assert "{" not in shown
+    assert "lacks welcome" in caplog.text
+
+
+def test_a_workbook_is_read_whole_or_refused(tmp_path, caplog):
+    def read(**sheets):
+        book = openpyxl.Workbook()
+        for name, lines in sheets.items():
+            sheet = book.create_sheet(name)
+            for line in lines:
+                sheet.append(line)
+        book.save(tmp_path / "people.xlsx")
+        return read_table(tmp_path / "people.xlsx", ["participant"]).records()
+
+    people = [["participant", "group"], ["007", "control"]]
+    assert read(Cover=[["Our study"]], People=people) == [
+        {"participant": "007", "group": "control"}
+    ]
+    assert "only the sheet People is read, not Cover" in caplog.text
+    with pytest.raises(InputError, match="the sheets People and Excluded each have"):
+        read(People=people, Excluded=[["Participant", "exclude"], ["007", "yes"]])
 
 
 def test_a_damaged_picture_is_refused(study, admit):

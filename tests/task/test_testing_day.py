@@ -2,36 +2,15 @@
 
 import shutil
 from collections import Counter
-from dataclasses import asdict
 
 import pytest
 from live_task import write_protocol
 
 from vending.task.cli import main
 from vending.task.errors import InputError
-from vending.task.log import FORMAT_VERSION, Event, write_log
-from vending.task.operator.assignment import closest_snacks
+from vending.task.liking import closest_snacks
+from vending.task.log import FORMAT_VERSION
 from vending.task.operator.history import read_history
-from vending.task.protocol import plan_blocks
-
-
-@pytest.fixture
-def attend(admit):
-    """Write the bare log of a run that finished some blocks, and began the next if there is one."""
-
-    def run(participant, finish=99, **options):
-        plan = admit(participant, **options)
-        events = [Event(None, 0, "assignment", detail={"snacks": plan.snacks})]
-        conditions = plan_blocks(plan.protocol, plan.cell, plan.snacks)
-        for index, block in enumerate(plan.blocks[: finish + 1]):
-            events.append(Event(block, 1, "block_start", detail=asdict(conditions[block - 1])))
-            events.append(Event(block, 2, "outcome", "left", plan.snacks[0], "earned"))
-            if index < finish:
-                events += [Event(block, 3, "block_end"), Event(block, 4, "tail_end")]
-        write_log(plan.data, plan.header, events)
-        return plan
-
-    return run
 
 
 @pytest.mark.parametrize(
@@ -184,4 +163,6 @@ def test_status_counts_each_run_once_among_stray_files(attend, data, capsys):
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert lines[3].startswith("002 exp1 4 2 of 6 unfinished")
     assert lines[3].endswith("replaced by 003")
-    assert {"exp1 1 1 1", "exp1 4 1 1", "exp1 3 0 0", "001 6 sweets", "002 3 sweets"} <= set(lines)
+    assert {"exp1 1 1 1", "exp1 4 1 1", "exp1 3 0 0", "001 6 sweets", "002 3 crackers"} <= set(
+        lines
+    )

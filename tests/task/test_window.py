@@ -1,5 +1,6 @@
 """The real window, with real key events."""
 
+import os
 import signal
 import subprocess
 import time
@@ -108,30 +109,60 @@ def test_a_mirrored_scanner_with_a_serial_box_and_markers(screen, tmp_path, cabl
             if "spawn_main" in " ".join(child.cmdline()):  # the listener
                 child.kill()
         task.wait_for("found", 2)
+        for child in psutil.Process(task.process.pid).children():
+            if "spawn_main" in " ".join(child.cmdline()):
+                child.suspend()
+        task.wait_for("found", 3)
         screen.display.set_input_focus(X.NONE, X.RevertToNone, X.CurrentTime)
         screen.display.sync()
-        task.wait_for("lost", 3)
+        task.wait_for("lost", 4)
         screen.tap("Escape")
         assert task.exit_code() == 0
     assert task.rows("block_start")[0]["time"] == task.rows("trigger")[0]["time"]
     assert {row["action"] for row in task.rows("press")} == {"right"}
-    assert [row["note"] for row in task.rows("lost")] == ["device", "device", "focus"]
+    assert [row["note"] for row in task.rows("lost")] == ["device"] * 3 + ["focus"]
+    assert "is frozen" in task.output
     assert "Plug it in again" in task.output
 
 
-def test_the_dialog_starts_a_rehearsal_that_ends_by_itself_and_fits(screen, tmp_path):
+def fill_in(screen, task, keys):
+    task.wait_until(
+        lambda: screen.windows() and screen.display.get_input_focus().focus in screen.windows()
+    )
+    for key in keys:
+        screen.tap(key)
+
+
+def test_the_dialog_starts_a_rehearsal_that_fits_and_remembers_the_rig(screen, tmp_path):
     protocol = write_protocol(tmp_path, [4], bin=0.25, liking="no")
-    with running(screen, tmp_path, "--protocol", protocol, "--seed", 1, "--windowed") as task:
-        task.wait_until(
-            lambda: screen.windows() and screen.display.get_input_focus().focus in screen.windows()
-        )
-        for key in ["0", "0", "7", *["Tab"] * 7, "space", "Return"]:
-            screen.tap(key)
+    rig = write_settings(tmp_path / "room.yaml", left="f", right="j", timed_ratings="yes")
+    options = ("--seed", 1, "--windowed", "--skip-intro")
+    with running(screen, tmp_path, "--protocol", protocol, "--rig", rig, *options) as task:
+        fill_in(screen, task, ["0", "0", "7", "Tab", "Tab", "a", *["Tab"] * 7, "space", "Return"])
         assert task.exit_code() == 0, task.output
     assert "Blocks finished: 1 of 1" in task.output
     fits = fit(read_logs(tmp_path / "data", pilots=True), models=["kalman"], jobs=1)
     assert fits.participant.tolist() == ["007"]
     assert fits.n_choices.item() > 0
+    assert read_log(task.log).header.about["group"] == "a"
+
+    with running(screen, tmp_path, *options) as task:
+        fill_in(screen, task, ["8", "Return"])
+        task.wait_for("block_start")
+    header = read_log(task.log).header
+    assert (header.protocol, header.about["rig_name"], header.pilot) == ("short", rig, False)
+
+
+def test_a_rigs_keys_are_those_printed_on_a_german_keyboard(screen, tmp_path):
+    environment = {"DISPLAY": screen.name, "PATH": os.environ["PATH"]}
+    subprocess.run(["setxkbmap", "de"], env=environment, check=True)
+    rig = write_settings(tmp_path / "room.yaml", left="y", right="z")
+    with running(screen, tmp_path, *START, "--rig", rig) as task:
+        task.wait_for("block_start")
+        for place in ("52", "52", "29"):  # Y is at the bottom left, and Z in the top row
+            subprocess.run(["xdotool", "key", place], env=environment, check=True)
+        task.wait_for("press", 3)
+    assert [row["action"] for row in task.rows("press")] == ["left", "left", "right"]
 
 
 def test_check_learns_a_room(screen, tmp_path):
@@ -176,3 +207,6 @@ def test_right_to_left_text_runs_from_the_right_and_long_text_fits(screen):
     assert not long[[0, -1]].any()
     with pytest.raises(InputError, match="no font"):
         check_letters("\U00030000", "Noto Sans")
+    with pytest.raises(InputError, match=r"U\+1FB95"):
+        check_letters("a symbol: \U0001fb95", "Noto Sans")
+    check_letters("Lines\nand marks: \u200e\u00a0 × €", "Noto Sans")
