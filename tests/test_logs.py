@@ -205,14 +205,23 @@ def test_results_never_replace_an_input_and_text_stays_text(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["table.csv"]
 
 
-def test_a_log_of_format_1_opens_whole():
-    path = Path(__file__).parent / "released" / "format-1.csv"
+@pytest.mark.parametrize(("version", "presses", "nll"), [(1, 32, 18.201), (2, 30, 19.6)])
+def test_a_log_of_each_released_format_opens_whole(version, presses, nll):
+    path = Path(__file__).parent / "released" / f"format-{version}.csv"
     logs = read_logs(path, pilots=True)
     assert len(logs) == len(path.read_text().splitlines()) - 1
-    assert logs.event.value_counts()[["press", "outcome", "trigger"]].tolist() == [32, 9, 15]
+    assert logs.event.value_counts()[["press", "outcome", "trigger"]].tolist() == [presses, 9, 15]
     (recording,) = recordings(logs)
     assert (recording.participant, len(recording.blocks)) == ("007", 2)
-    assert fit(logs, ["kalman"]).nll[0] == pytest.approx(18.201, abs=0.001)
+    assert fit(logs, ["kalman"]).nll[0] == pytest.approx(nll, abs=0.001)
+
+
+def test_the_manuals_smallest_log_opens(tmp_path):
+    page = (Path(__file__).parents[1] / "docs" / "log-format.md").read_text("utf-8")
+    (tmp_path / "ours.csv").write_text(page.split("```csv\n")[1].split("```")[0])
+    ((block,),) = (recording.blocks for recording in recordings(read_logs(tmp_path)))
+    assert (block.press_times.tolist(), block.outcome_times.tolist()) == ([3_250_000], [4_000_000])
+    assert block.ratings == {("left", "juice"): 5}
 
 
 def test_joined_renamed_and_reloaded_tables_keep_people_apart(original, tmp_path):

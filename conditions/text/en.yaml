@@ -74,7 +74,9 @@ armed: Waiting for the scanner
 next_block: Round {block} of {blocks}
 round_over: The round is over.
 let_go: Please stop pressing for a moment.
-ask_again: Please think back to round {block}, and finish its ratings.
+ask_again: |
+  Please think back to round {block},
+  and finish its ratings.
 
 liking: How much do you like {snack}?
 liking_low: Not at all

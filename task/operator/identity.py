@@ -42,8 +42,6 @@ def check_identity(header: Header, history: History, data: Path) -> None:
         if run.began and run.header.pilot != header.pilot:
             kind = "a pilot: add --pilot" if run.header.pilot else "a real participant, not a pilot"
             raise InputError(f"{name} is {kind}. Anyone else needs a new ID.")
-        if run.header.origin == "simulation":
-            raise InputError(f"{run.path} is a simulated {name}. Use another ID or data folder.")
         if not run.ended and _is_running(run):
             raise InputError(f"{name} is being run right now, in another window of the task.")
 
