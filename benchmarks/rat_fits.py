@@ -1,11 +1,13 @@
-"""Fit a study of the paper's size (28 rats, 10 days), compiled and uncompiled, on one core.
+"""Report on a study of the paper's size (28 rats, 10 days), and fit it compiled and uncompiled.
 
     python benchmarks/rat_fits.py [--rats 28] [--models sequence-1 factorized]
 
-The work is each animal's fit by likelihood, in processor time, without reading or compiling.
-Compiled, all of it is timed. Uncompiled it would take hours, so that time is estimated: the steps
-that each compiled function went through, at its uncompiled time per step on one rat's last day.
-One rat's whole fit of the first sequence model is also timed both ways, to check the estimate.
+The report is the whole command on all cores: first with nothing compiled, and then again.
+
+In the fits, the work is each animal's fit by likelihood, in processor time on one core, without
+reading or compiling. Compiled, all of it is timed. Uncompiled it would take hours, so that time is
+estimated: the steps that each compiled function went through, at its uncompiled time per step on
+one rat's last day. One rat's fit of the first sequence model is timed both ways, to check that.
 """
 
 import argparse
@@ -23,14 +25,14 @@ from tempfile import TemporaryDirectory
 from vending.analysis import read_logs
 from vending.analysis.rats import factorized, fit_rats, policy, read_rats, sequence, simulate_rats
 from vending.analysis.rats.models import DEFAULT_MODELS, PAPER, Parameters, find_model
-from vending.analysis.rats.objectives import Likelihood, Space
+from vending.analysis.rats.objectives import SAMPLE, Likelihood, Space
 from vending.analysis.rats.replay import Replay
 
-KERNELS = {  # with the steps in one call, from its arguments; an idle lane's do not count
+KERNELS = {  # with the steps in one call, from its arguments
     (sequence, "replay"): lambda arguments: len(arguments[0].time),
-    (factorized, "replay"): lambda arguments: len(arguments[0].time) * len(arguments[-1]),
+    (factorized, "replay"): lambda arguments: len(arguments[0].time),
     (policy, "predict"): lambda arguments: arguments[-1].shape[1],
-    (policy, "information"): lambda arguments: len(arguments[0].time) * len(arguments[2]),
+    (policy, "push"): lambda arguments: arguments[-1].size,
 }
 steps, seconds = Counter(), Counter()
 
@@ -56,16 +58,13 @@ def timed_fit(rats, name):
 
 
 def time_per_step(rat, name):
-    """Each kernel's time per step on the rat's last day, with no lane idle."""
+    """Each kernel's time per step on the rat's last day."""
     model, p = find_model(name), Parameters()
     replay = Replay.of(replace(rat, days=rat.days[-1:], test_days=0), model, PAPER)
-    space = Space(model.free, p)
+    space = Space(model.free)
     steps.clear(), seconds.clear()
-    Likelihood([replay], space).jacobian(space.point(p))
-    others = {key: seconds[key] / steps[key] for key in steps}
-    steps.clear(), seconds.clear()
-    replay.values_at([p] * factorized.LANES)
-    return others | {key: seconds[key] / steps[key] for key in steps}
+    Likelihood.of([replay], space, SAMPLE // 10).at(space.point(p))
+    return {key: seconds[key] / steps[key] for key in steps if steps[key]}
 
 
 def uncompiled(job, log_folder, name):
@@ -77,6 +76,19 @@ def uncompiled(job, log_folder, name):
 def estimate(compiled, per_step):
     """How long the latest ``timed_fit`` would take uncompiled."""
     return compiled - seconds.total() + sum(steps[key] * per_step[key] for key in steps)
+
+
+def report(folder, models):
+    """Time the command twice, with a new cache of compiled code."""
+    with TemporaryDirectory() as scratch:
+        command = [sys.executable, "-c", "from vending.analysis.cli import main; main()", "rats"]
+        command += [folder, "--models", ",".join(models), "--out", Path(scratch, "out")]
+        environment = os.environ | {"NUMBA_CACHE_DIR": scratch}
+        for label in ("first, with compiling", "again"):
+            began, used = time.perf_counter(), sum(os.times()[2:4])
+            subprocess.run(command, env=environment, check=True, capture_output=True)
+            wall, used = time.perf_counter() - began, sum(os.times()[2:4]) - used
+            print(f"The report, {label}: {wall:.1f} s ({used:.1f} s of processor).", flush=True)
 
 
 def compare(rats, first_folder, models):
@@ -120,11 +132,11 @@ def main():
 
     with TemporaryDirectory() as folder:
         simulate_rats(folder, "sequence-1", rats=arguments.rats)
+        report(folder, arguments.models)
         compare(read_rats(read_logs(folder)), Path(folder) / "sub-rat01", arguments.models)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e6 if sys.platform == "darwin" else 1e3
-    )
-    print(f"Peak memory: {peak:.0f} MB (target under 1,000).")
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    peak /= 1e6 if sys.platform == "darwin" else 1e3
+    print(f"The report's peak memory: {peak:.0f} MB (target under 1,000).")
 
 
 if __name__ == "__main__":

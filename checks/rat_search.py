@@ -19,8 +19,8 @@ from vending.analysis import read_logs
 from vending.analysis.jobs import Workers
 from vending.analysis.rats import read_rats
 from vending.analysis.rats.fitting import METHODS
-from vending.analysis.rats.models import DEFAULT_MODELS, PAPER, Parameters, find_model
-from vending.analysis.rats.objectives import Space
+from vending.analysis.rats.models import DEFAULT_MODELS, PAPER, find_model
+from vending.analysis.rats.objectives import Space, training_tally
 from vending.analysis.rats.replay import Replay
 from vending.analysis.rats.search import descend, search
 from vending.analysis.rats.simulation import Learner, lives
@@ -29,16 +29,16 @@ ALLOWED = {"likelihood": 0.1, "frequency": 0.005}  # in nll, and in root mean sq
 
 
 def thorough(objective, ours, starts):
-    space, objective.tolerance = objective.space, 1e-9
+    space = objective.space
 
     def height(point):
-        return np.sum(objective.residuals(point) ** 2) / 2
+        return objective.at(point).height
 
     points = qmc.scale(qmc.LatinHypercube(len(ours), seed=1).random(starts), space.low, space.high)
     for point in points:  # a search from wild odds goes nowhere
         point[space.names.index("cost")] **= 3
-        point[[name.endswith("_bias") for name in space.names]] /= 5
-    best = min((descend(objective, point, 100) for point in points), key=lambda found: found[0])
+        point[space.weights] /= 5
+    best = min((descend(objective, point, 100, 0.01) for point in points), key=lambda end: end[0])
     bounds, options = list(zip(space.low, space.high, strict=True)), {"maxfev": 300}
     polished = (
         minimize(height, point, method="Nelder-Mead", bounds=bounds, options=options).fun
@@ -49,12 +49,12 @@ def thorough(objective, ours, starts):
 
 def check(rat, name, method, starts):
     model = find_model(name)
-    objective = METHODS[method]([Replay.of(rat, model, PAPER)], Space(model.free, Parameters()))
-    point = objective.space.point(search(objective))
+    replay = Replay.of(rat, model, PAPER)
+    objective = METHODS[method].of([replay], Space(model.free))
     with np.errstate(all="ignore"):
-        ours, best = thorough(objective, point, starts)
+        ours, best = thorough(objective, search(objective), starts)
     if method == "frequency":
-        ours, best = np.sqrt(2 * np.array([ours, best]) / len(objective.residuals(point)))
+        ours, best = np.sqrt(2 * np.array([ours, best]) / training_tally(replay).observed.size)
     print(f"{rat.name:24}{name:17}{method:12}{ours:14.4f}{best:14.4f}", flush=True)
     return ours - best <= ALLOWED[method]
 

@@ -80,7 +80,7 @@ def _report(arguments: argparse.Namespace) -> None:
     for choices, rows in comparison.groupby("choices", sort=False):
         shown = rows[["model", "n_choices", "nll", "bic", "log_bayes_factor", "n_for", "n_against"]]
         print(f"Choices: {choices}\n{shown.round(1).to_string(index=False)}\n")
-    print(f"Wrote {arguments.out / 'report.html'}")
+    print(*comparison.attrs["findings"], f"Wrote {arguments.out / 'report.html'}", sep="\n")
 
 
 def _simulate(arguments: argparse.Namespace) -> None:

@@ -5,6 +5,8 @@ from .fit_page import report_rats as report_rats
 from .fitting import compare_rat_models as compare_rat_models
 from .fitting import fit_rats as fit_rats
 from .fitting import score_rats as score_rats
+from .held_out import hold_out_days as hold_out_days
+from .held_out import weigh_learning as weigh_learning
 from .importing import import_rats as import_rats
 from .loop_page import report_loop as report_loop
 from .models import Timing as Timing

@@ -6,21 +6,23 @@ An action's eligibility e[b] is the state in which it was last taken, decaying s
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from ...task.log import microseconds
 from .days import REWARDED, Day, Rat
 from .models import Parameters, Timing, compiled, inlined
 from .steps import PRESS, RD, WAIT, Course, Steps, join, magazine, td_error, with_waits
+from .vectors import LANES, table, vector
 
 HEARD, MOVED = 1, 2  # the cue's flags: since the last step, a reward came; time moved on
 # Traces fade to this, not to zero: smaller numbers would slow the processor down a hundredfold.
 FAINTEST = 1e-30
-LANES = 4  # sets of parameters that learn side by side, nearly as fast as one does
 
 
-@inlined
+@register_jitable
 def per_step(p: Parameters, step: float) -> tuple[float, float]:
     """The share of a trace that outlasts one time step, and the discount over it."""
     return math.exp(-step / p.trace), p.gamma**step
@@ -73,41 +75,106 @@ def advantages(w: np.ndarray, x: np.ndarray, food: bool) -> tuple[float, float]:
 
 
 @compiled
-def replay(steps: Steps, starts: np.ndarray, sets: tuple, step: float, out: np.ndarray) -> None:
-    """Learn from an animal's own steps, with each of ``LANES`` ``sets`` of parameters.
+def replay(
+    steps: Steps,
+    starts: np.ndarray,
+    sets: np.ndarray,
+    rows: np.ndarray,
+    out: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    """Learn from an animal's own steps, with ``LANES`` ``sets`` of alpha, cost, decay, discount.
 
-    Puts the advantages before each step in ``out``, as sets × 2 × steps, for as many as it holds.
+    Puts the advantages before the steps ``rows`` in ``out``, as sets × 2 × rows, for as many sets
+    as it holds. Puts the sum of their squares at all events in ``sizes``.
     """
-    lanes = np.zeros((11, 4, LANES))  # w, e, x, the parameters and the advantages
-    for lane, p in enumerate(sets):
-        lanes[9, :, lane] = (p.alpha, p.cost, *per_step(p, step))
+    alpha, cost, decay, discount = (
+        vector(sets[0]),
+        vector(sets[1]),
+        vector(sets[2]),
+        vector(sets[3]),
+    )
+    w, e, x, row, squares = table((4, 4)), table((4, 4)), table((4,)), 0, 0.0 * alpha
+    one = squares + 1.0
+    _fill(w, 0.0)
     for day in range(len(starts) - 1):
-        lanes[4:9], last = 0, WAIT
-        for i in range(starts[day], starts[day + 1]):
+        _fill(e, 0.0)
+        x[0] = x[1] = x[2] = x[3] = 0.0
+        i, end, last = starts[day], starts[day + 1], WAIT
+        while i < end:
             cue, action, food = steps.cue[i], int(steps.action[i]), steps.food[i]
-            # Most steps are quiet. Spelling them out as constants lets them compile to vector code.
-            quiet = last == WAIT and action == WAIT and cue == MOVED
-            if quiet and food:
-                _advance(lanes, LANES, WAIT, WAIT, MOVED, True)
-            elif quiet:
-                _advance(lanes, LANES, WAIT, WAIT, MOVED, False)
-            else:
-                _advance(lanes, len(out), last, action, cue, food)
-            for lane in range(len(out)):
-                out[lane, 0, i], out[lane, 1, i] = lanes[10, 0, lane], lanes[10, 1, lane]
-            last = action
+            if last == WAIT and action == WAIT and cue == MOVED:
+                i, row = _rest(
+                    w, e, x, alpha * (discount * decay - 1), decay, steps, i, end, rows, row, out
+                )
+                continue
+            fading, worth = (decay, discount) if cue & MOVED else (one, one)
+            perceive(x, last, cue & HEARD > 0, fading)
+            press, visit = advantages(w, x, food)
+            row, squares = (
+                _note(press, visit, i, rows, row, out),
+                squares + press * press + visit * visit,
+            )
+            learn(w, e, x, alpha, cost, last, action, fading, worth)
+            i, last = i + 1, action
+    for lane in range(LANES):
+        sizes[lane] = squares[lane]
 
 
 @inlined
-def _advance(lanes: np.ndarray, count: int, last: int, action: int, cue: int, food: bool) -> None:
-    """One step in the first ``count`` lanes."""
-    for lane in range(count):
-        w, e, x = lanes[:4, :, lane], lanes[4:8, :, lane], lanes[8, :, lane]
-        alpha, cost = lanes[9, 0, lane], lanes[9, 1, lane]
-        decay, discount = (lanes[9, 2, lane], lanes[9, 3, lane]) if cue & MOVED else (1.0, 1.0)
-        perceive(x, last, cue & HEARD > 0, decay)
-        lanes[10, 0, lane], lanes[10, 1, lane] = advantages(w, x, food)
-        learn(w, e, x, alpha, cost, last, action, decay, discount)
+def _rest(
+    w: np.ndarray,
+    e: np.ndarray,
+    x: np.ndarray,
+    rate: float,
+    decay: float,
+    steps: Steps,
+    i: int,
+    end: int,
+    rows: np.ndarray,
+    row: int,
+    out: np.ndarray,
+) -> tuple[int, int]:
+    """Go quickly through waits that follow a wait, with no event, as most steps do.
+
+    All traces and eligibilities shrink by one factor s, so the weights are W + m e, with W, e and
+    x as they were before. With ``rate`` = alpha (gamma decay - 1), SARSA's update is then
+    m += rate (W[wait] . x + m x . x) s².
+    """
+    (press, visit), (more_press, more_visit) = (
+        advantages(w, x, steps.food[i]),
+        advantages(e, x, steps.food[i]),
+    )
+    change, feedback, m = rate * value(w, WAIT, x), rate * value(e, WAIT, x), 0.0 * rate
+    s = m + 1.0
+    while i < end and steps.action[i] == WAIT and steps.cue[i] == MOVED:
+        square, s = s * s, s * decay + FAINTEST
+        row = _note(s * (press + m * more_press), s * (visit + m * more_visit), i, rows, row, out)
+        m, i = m * (1 + feedback * square) + change * square, i + 1
+    for event in range(4):
+        x[event] = x[event] * s + FAINTEST
+        for b in range(4):
+            w[b, event] += m * e[b, event]
+            e[b, event] = e[b, event] * s + FAINTEST
+    return i, row
+
+
+@inlined
+def _note(press: Any, visit: Any, i: int, rows: np.ndarray, row: int, out: np.ndarray) -> int:
+    """Keep the advantages if step ``i`` is the next ``row`` that is wanted, and give the next."""
+    if row == len(rows) or rows[row] != i:
+        return row
+    for lane in range(LANES):
+        if lane < len(out):
+            out[lane, 0, row], out[lane, 1, row] = press[lane], visit[lane]
+    return row + 1
+
+
+@inlined
+def _fill(w: np.ndarray, number: float) -> None:
+    for b in range(4):
+        for event in range(4):
+            w[b, event] = number
 
 
 @compiled

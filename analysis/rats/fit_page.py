@@ -1,15 +1,17 @@
 """The rat report: the fits and the paper's six figures, on one page."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from ..outputs import staged
-from ..reporting.page import Bullets, Part, Section, Table, plot, write_page
+from ..reporting.page import Bullets, Part, Section, Table, number, p_value, plot, write_page
 from .days import PRESSED, REWARDED, VISITED, Rat
 from .figures import draw_frequencies, draw_rates
-from .fitting import CONSTANT, compare_rat_models, fit_rats
+from .fitting import CONSTANT, compare_rat_models, fit_rats, unfit_for_sarsa
+from .held_out import FEWEST, HABIT, hold_out_days, weigh_learning, why_not_held_out
 from .models import DEFAULT_MODELS, PAPER, Parameters, Timing
 from .predictions import EVENT, OBSERVED, PAIR, TRACE, action_frequencies, action_rates
 
@@ -30,6 +32,15 @@ RATES = (
 )
 
 
+HELD_OUT = (
+    "Each animal's days after its first press, scored by fits to its other days. Habit predicts "
+    "from the recent past with fixed weights. The gain is how far the NLL lies under habit's, and "
+    "For counts the animals that gain. p is from a paired t test over animals, with Holm's "
+    "correction. Rows with different choices cannot be compared with each other."
+)
+logger = logging.getLogger(__name__)
+
+
 def report_rats(
     rats: Sequence[Rat],
     out: str | Path,
@@ -44,15 +55,27 @@ def report_rats(
 
     The fits are each animal's by likelihood, and each group's by the paper's frequency matching.
     ``full`` adds the other two. The files in ``inputs`` are never overwritten.
+
+    Returns
+    -------
+    The table from ``compare_rat_models``. ``attrs["findings"]`` holds the page's findings, which
+    begin with the verdict on held-out days.
     """
+    doubts = list(_doubts(rats))
+    for doubt in doubts:
+        logger.warning(doubt)
     with staged(out, inputs=inputs) as folder:
         fits = {
             name: fit_rats(rats, models, method=method, per=per, timing=timing, jobs=jobs)
             for name, (method, per) in list(FITS.items())[: None if full else 2]
         }
         comparison, notes = compare_rat_models(fits["fits"]), getattr(rats, "notes", ())
+        held_out = hold_out_days(rats, models, timing=timing, jobs=jobs)
+        learning = weigh_learning(held_out)
+        findings = [*_verdict(learning), *_findings(comparison, fits["fits"])]
         sections = [
-            Section("Findings", [Bullets([*_findings(comparison, fits["fits"]), *notes])]),
+            Section("Findings", [Bullets([*findings, *doubts, *notes])]),
+            *([_learning(learning, held_out)] if len(learning) else []),
             _comparison(comparison),
             _figures(rats, list(fits.values()), timing),
             Section("Parameters", [_parameters(name, table) for name, table in fits.items()]),
@@ -62,22 +85,50 @@ def report_rats(
         days = sum(len(rat.days) for rat in rats)
         subtitle = f"Animals: {len(rats)}. Sessions: {days}."
         write_page(folder, "report.html", "SARSA models of rats", sections, subtitle)
+    comparison.attrs["findings"] = tuple(findings)
     return comparison
+
+
+def _doubts(rats: Sequence[Rat]) -> Iterator[str]:
+    for reason in dict.fromkeys(filter(None, map(why_not_held_out, rats))):
+        own = [rat for rat in rats if why_not_held_out(rat) == reason]
+        lost = " The fitted values say nothing of learning from reward." * bool(
+            unfit_for_sarsa(own[0])
+        )
+        yield f"Left out of the verdict, since {reason}: {', '.join(r.name for r in own)}.{lost}"
+
+
+def _verdict(learning: pd.DataFrame) -> Iterator[str]:
+    if learning.empty:
+        yield "There is no verdict on learning: no animal can be scored on held-out days."
+        return
+    if (animals := learning["animals"].max()) < FEWEST:
+        yield f"There is no verdict on learning: it needs {FEWEST} animals, and has {animals}."
+    elif learning["learns"].any():
+        yield "These animals learn: on held-out days, SARSA predicts better than habit alone."
+    else:
+        yield "No SARSA model reliably predicts held-out days better than habit alone."
+    tested = learning[learning["model"].str.startswith(f"{HABIT}+")]
+    for choices, rows in tested.groupby("choices", sort=False):
+        best = rows.sort_values(["learns", "gain"]).iloc[-1]
+        p = "" if pd.isna(best["p"]) else f" (p = {p_value(best['p'])})".replace("= <", "<")
+        yield (
+            f"Where the choices are {choices}, the best is {best['model']}. It beats habit in "
+            f"{best['n_for']} of {animals} animals, with a total gain of {number(best['gain'])}{p}."
+        )
+
+
+def _learning(learning: pd.DataFrame, days: pd.DataFrame) -> Section:
+    names = ("Choices", "Model", "Animals", "Count", "NLL", "Gain", "For", "p", "Learns")
+    table = Table("held_out", learning, HELD_OUT, dict(zip(learning.columns, names, strict=True)))
+    each = Section("Each day", [Table("held_out_days", days)], folded=True)
+    return Section("Learning beyond habit", [table, each])
 
 
 def _findings(comparison: pd.DataFrame, fits: pd.DataFrame) -> list[str]:
     findings = []
-    for choices, rows in comparison.groupby("choices", sort=False):
-        best = rows.sort_values("bic").iloc[0]
-        worse = ", ".join(rows["model"][rows["log_bayes_factor"] < 0])
-        if best["model"] == CONSTANT:
-            text = f"no model ({worse}) beats a constant probability for each action."
-        else:
-            text = (
-                f"{best['model']} has the best BIC. It beats a constant probability for each "
-                f"action in {best['n_for']} of {best['participants']} animals."
-            ) + (f" Worse than that constant: {worse}." if worse else "")
-        findings.append(f"Where the choices are {choices}, {text}")
+    if worse := ", ".join(comparison["model"][comparison["log_bayes_factor"] < 0]):
+        findings.append(f"Without habit, a {CONSTANT} probability for each action beats {worse}.")
     if bound := (fits["on_bound"] != "").sum():
         findings.append(
             f"{bound} of {len(fits)} likelihood fits have a parameter on a bound. Such a value "
@@ -99,9 +150,10 @@ def _comparison(comparison: pd.DataFrame) -> Section:
     }
     caption = (
         "Each animal's fit by likelihood, summed, against a constant probability for each action. "
+        "Habit alone can beat that constant, so a lead here is no evidence of learning. "
         "Rows with different choices cannot be compared with each other."
     )
-    return Section("Model comparison", [Table("comparison", comparison, caption, columns)])
+    return Section("The paper's models alone", [Table("comparison", comparison, caption, columns)])
 
 
 def _figures(rats: Sequence[Rat], fits: list[pd.DataFrame], timing: Timing) -> Section:
@@ -168,5 +220,9 @@ def _methods(timing: Timing) -> str:
         f"model chose every {timing.step:g} s. A model marked +bias adds a constant to the log "
         "odds of pressing and of visiting. Likelihoods cover all days. Frequency matching "
         "minimised the squared differences in Figure 4 (sequence) or Figure 3 (factorized), whose "
-        f"traces have a time constant of {Parameters().trace:g} s."
+        f"traces have a time constant of {Parameters().trace:g} s. The habit model had fixed "
+        "weights on waiting food, traces of each kind of event, the last events, the current "
+        "pause and run, recent rates of pressing and visiting, the time in the session and meals "
+        "so far. Each learning model's values were added to its log odds, and both were fitted "
+        "together."
     )

@@ -12,12 +12,13 @@ from ...task.errors import InputError
 from ..inference.comparison import compare
 from ..jobs import Workers
 from ..models.model import Fit
-from .days import Rat
-from .frequencies import acts
+from .days import PRESSED, REWARDED, VISITED, Rat
+from .frequencies import group_mean
 from .models import DEFAULT_MODELS, PAPER, Model, Parameters, Timing, find_model
-from .objectives import Frequencies, Likelihood, Space
+from .objectives import Frequencies, Likelihood, Space, training_tally
 from .replay import Replay
 from .search import search
+from .steps import acts
 
 METHODS = {"likelihood": Likelihood, "frequency": Frequencies}
 CONSTANT = "constant"
@@ -81,7 +82,7 @@ def score_rats(
     """
     found = find_model(model)
     p = found.parameters(parameters or {})
-    rows = [_describe([Replay.of(rat, found, timing)], p, "given") for rat in rats]
+    rows = [_describe([Replay.of(rat, found, timing)], found, p, "given") for rat in rats]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -101,22 +102,38 @@ def compare_rat_models(fits: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(tables, names=["choices"]).reset_index("choices").reset_index(drop=True)
 
 
+def unfit_for_sarsa(rat: Rat) -> str:
+    """Why a fit to this animal says nothing about learning from reward, if that is so."""
+    if not any(len(day.of(PRESSED)) for day in rat.days):
+        return "the lever is never pressed"
+    for day in rat.days:
+        visits, rewards = day.of(VISITED), day.of(REWARDED)
+        if len(visits) and len(rewards) and visits[-1] > rewards[0]:
+            return ""
+    return "no reward is eaten"
+
+
 def _fit(method: str, timing: Timing, task: tuple[list[Rat], Model]) -> dict[str, object]:
     rats, model = task
     replays = [Replay.of(rat, model, timing) for rat in rats]
-    objective = METHODS[method](replays, Space(model.free, Parameters()))
-    return _describe(replays, search(objective), method)
+    objective = METHODS[method].of(replays, Space(model.free))
+    return _describe(replays, model, objective.space.parameters(search(objective)), method)
 
 
-def _describe(replays: list[Replay], p: Parameters, method: str) -> dict[str, object]:
-    first, predictions = replays[0], [replay.predict(p) for replay in replays]
-    model, space = first.model, Space(first.model.free, p)
-    nll, choices = sum(own.nll for own in predictions), sum(replay.choices for replay in replays)
-    count = 0 if method == "given" else len(model.free)
-    diverged = next((own.diverged for own in predictions if own.diverged), "")
-    with np.errstate(all="ignore"):
-        differences = Frequencies(replays, space).differences([p])
-    status = f"values diverge in session {diverged}" if diverged else "ok"
+def _describe(replays: list[Replay], model: Model, p: Parameters, method: str) -> dict[str, object]:
+    first, space = replays[0], Space(model.free)
+    nll, diverged, tables = 0.0, "", []
+    for replay in replays:
+        prediction, day = replay.predict(p), replay.rat.last_training_day
+        nll, diverged = nll + prediction.nll, diverged or prediction.diverged
+        own = training_tally(replay)
+        tables.append(
+            (own.frequencies(prediction.probabilities[:, replay.course.day(day)]), own.observed)
+        )
+    errors = np.subtract(*map(group_mean, zip(*tables, strict=True)))
+    choices, count = sum(r.choices for r in replays), 0 if method == "given" else len(model.free)
+    unfit = "" if any(not unfit_for_sarsa(r.rat) for r in replays) else unfit_for_sarsa(first.rat)
+    status = f"values diverge in session {diverged}" if diverged else unfit or "ok"
     chance, constant = np.sum([_baselines(replay) for replay in replays], axis=0)
     values = {name: getattr(p, name) for name in model.free}
     return {
@@ -128,7 +145,7 @@ def _describe(replays: list[Replay], p: Parameters, method: str) -> dict[str, ob
         **Fit(nll, choices, values, space.on_bound(p) if count else ()).row(count),
         "chance_nll": chance,
         "constant_nll": constant,
-        "frequency_error": np.sqrt(np.mean(differences**2)),
+        "frequency_error": np.inf if diverged else np.sqrt(np.mean(errors**2)),
         "status": status if choices else "no choices",
     }
 
@@ -136,7 +153,7 @@ def _describe(replays: list[Replay], p: Parameters, method: str) -> dict[str, ob
 def _baselines(replay: Replay) -> tuple[float, float]:
     """The nll of guessing, and that of a fixed probability for each action."""
     steps, lever_from = replay.course.steps, replay.course.lever_from
-    presses, visits = acts(steps).sum(axis=1)
+    presses, visits = acts(steps.action).sum(axis=1)
     offered, choices = int(np.count_nonzero(steps.weight[lever_from:])), replay.choices
     chance = offered * np.log(3) + (choices - offered) * np.log(2)
     return chance, _binomial(presses, offered) + _binomial(visits, choices - presses)

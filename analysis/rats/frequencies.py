@@ -8,7 +8,7 @@ import numpy as np
 from . import factorized, sequence
 from .days import Day
 from .models import Parameters, Timing
-from .steps import EAT, EVENTS, PRESS, VISIT, WAIT, Steps
+from .steps import EVENTS, WAIT, acts
 
 ACTIONS = ("press", "visit")  # a visit here is any entry to the magazine, with or without food
 
@@ -26,12 +26,24 @@ class Tally:
     def frequencies(self, acts: np.ndarray) -> np.ndarray:
         """Contexts × 2, and NaN for a context that never came."""
         counts = self.weights @ acts.T
-        exposure = self.exposure + self.per_passage * counts.sum(axis=1)
-        return counts / np.where(self._met & (exposure > 0), exposure, np.nan)[:, None]
+        return counts / self._exposure(counts)
 
-    def sample(self, rows: np.ndarray, weight: np.ndarray) -> "Tally":
-        """The tally of some steps, each standing for ``weight`` of them."""
-        return replace(self, weights=self.weights[:, rows] * weight, acts=self.acts[:, rows])
+    def slopes(self, acts: np.ndarray, changes: np.ndarray) -> np.ndarray:
+        """How ``changes`` in the counts, as ... × contexts × 2, move the frequencies that exist."""
+        counts = self.weights @ acts.T
+        exposure = self._exposure(counts)
+        passages = self.per_passage * changes.sum(axis=-1, keepdims=True)
+        return np.where(
+            exposure > 0, (changes - passages * counts / exposure) / exposure, 0 * changes
+        )
+
+    def at(self, rows: np.ndarray) -> "Tally":
+        """The tally of some steps."""
+        return replace(self, weights=self.weights.take(rows, 1), acts=self.acts.take(rows, 1))
+
+    def _exposure(self, counts: np.ndarray) -> np.ndarray:
+        exposure = self.exposure + self.per_passage * counts.sum(axis=1)
+        return np.where(self._met & (exposure > 0), exposure, np.nan)[:, None]
 
     @property
     def observed(self) -> np.ndarray:
@@ -53,7 +65,7 @@ def _by_trace(day: Day, timing: Timing) -> Tally:
     steps = factorized.day_steps(day, timing)
     traces = factorized.traces(steps, Parameters(), timing.step)
     integrals = traces @ (steps.cue & factorized.MOVED > 0) * timing.step
-    return Tally(list(EVENTS), traces, integrals, False, acts(steps))
+    return Tally(list(EVENTS), traces, integrals, False, acts(steps.action))
 
 
 def _by_sequence(day: Day, timing: Timing, memory: int) -> Tally:
@@ -65,12 +77,9 @@ def _by_sequence(day: Day, timing: Timing, memory: int) -> Tally:
     events = np.searchsorted(day.times, steps.time)
     ends = (np.diff(steps.cue, append=-1) != 0) | (np.diff(events, append=-1) != 0)
     idle = weights @ (ends & (steps.action == WAIT))
-    return Tally([sequence.state_name(s, memory) for s in states], weights, idle, True, acts(steps))
-
-
-def acts(steps: Steps) -> np.ndarray:
-    """1 at each press and at each entry to the magazine, as 2 × steps."""
-    return np.array([steps.action == PRESS, np.isin(steps.action, (VISIT, EAT))], float)
+    return Tally(
+        [sequence.state_name(s, memory) for s in states], weights, idle, True, acts(steps.action)
+    )
 
 
 def group_mean(tables: list[np.ndarray]) -> np.ndarray:

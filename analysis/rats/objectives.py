@@ -1,196 +1,241 @@
-"""What a fit makes small, as residuals for SciPy's bounded least squares."""
+"""What a fit makes small, with its slopes and curvature.
 
-from collections.abc import Sequence
+A choice's two log odds are beta times the learnt advantages, plus ``weights`` times some fixed
+``terms``. There are none of those, or one constant for the biases, or the terms of habit.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from . import policy
 from .frequencies import Tally, group_mean, tally
 from .models import LEARNING, PARAMETERS, Parameters
-from .replay import Replay
-from .steps import Course
+from .replay import MAX_STEPS, Replay, Sample
 
 LOGGED = ("alpha", "beta", "trace")
-GRIDDED = ("alpha", "gamma", "trace")
 NUDGE = 1e-6
-SAMPLE = 3000  # actions, and waits, that a rough copy of an objective keeps
+SAMPLE = 2000  # choices of each kind that a rough copy of an objective keeps
 
 
 class Space:
-    """Some parameters as a point, on scales that make the search's valleys straight.
+    """Parameters as a point, on scales that make the search's valleys straight.
 
-    The first ``learning`` of its ``names`` change the values, and the others do not.
+    A point has those that change the values, then beta, and then the weights: the two biases, or
+    ``habits`` weights for pressing and as many for the magazine.
     """
 
-    def __init__(self, names: Sequence[str], others: Parameters) -> None:
-        self.names, self.others = sorted(names, key=lambda name: name not in LEARNING), others
-        self.learning = sum(name in LEARNING for name in names)
+    def __init__(self, names: Sequence[str], habits: int = 0) -> None:
+        self.names = sorted(names, key=lambda name: name not in LEARNING)
+        self.learning = [name for name in self.names if name in LEARNING]
         self._logged = np.isin(self.names, LOGGED)
         self._limits = np.transpose([(PARAMETERS[n].low, PARAMETERS[n].high) for n in self.names])
-        self.low, self.high = (self._scaled(limit) for limit in self._limits)
+        free = np.full(2 * habits, np.inf)
+        self.low = np.append(self._scaled(self._limits[0]), -free)
+        self.high = np.append(self._scaled(self._limits[1]), free)
+        self.weights = slice(len(self.learning) + 1, None)
 
-    def point(self, p: Parameters) -> np.ndarray:
-        """Where ``p`` lies."""
-        return self._scaled(np.array([getattr(p, name) for name in self.names]))
+    def point(self, p: Parameters, weights: np.ndarray | None = None) -> np.ndarray:
+        """Where ``p`` lies, with ``weights`` in the place of its biases."""
+        point = self._scaled(np.array([getattr(p, name) for name in self.names]))
+        return point if weights is None else np.append(point[: self.weights.start], weights)
 
     def parameters(self, point: np.ndarray) -> Parameters:
         """The parameters at ``point``."""
-        values = np.where(self._logged, np.exp(point), point).clip(*self._limits)
-        return self.others._replace(**dict(zip(self.names, values.tolist(), strict=True)))
+        own = point[: len(self.names)]
+        values = np.where(self._logged, np.exp(own), own).clip(*self._limits)
+        return Parameters(**dict(zip(self.names, values.tolist(), strict=True)))
 
     def on_bound(self, p: Parameters) -> list[str]:
         """The parameters that lie within a thousandth of their range from a bound."""
         shares = (self.point(p) - self.low) / (self.high - self.low)
         return [name for name, x in zip(self.names, shares, strict=True) if min(x, 1 - x) < 1e-3]
 
-    def holding(self, p: Parameters) -> "Space":
-        """What is left to fit when alpha, gamma and the trace are held at ``p``."""
-        return Space([name for name in self.names if name not in GRIDDED], p)
-
     def _scaled(self, values: np.ndarray) -> np.ndarray:
         return np.log(values, out=values.astype(float), where=self._logged)
 
 
-class Objective(Protocol):
-    """Residuals, infinite where the values diverge, and their slopes."""
+class Local(NamedTuple):
+    """An objective near a point. Its height is infinite where the values diverge."""
 
-    space: Space
-    tolerance: float  # a search stops when a step gains less than this share
-
-    def residuals(self, point: np.ndarray) -> np.ndarray: ...
-
-    def jacobian(self, point: np.ndarray) -> np.ndarray: ...
-
-    def rough(self, p: Parameters) -> "Objective":
-        """A quick copy, on a sample of the steps, with learning held at ``p``."""
+    height: float
+    gradient: np.ndarray
+    curvature: np.ndarray
 
 
-class Likelihood:
-    """The animals' summed nll, in a form that turns Gauss-Newton steps into Fisher scoring.
+class Part(NamedTuple):
+    """One animal's log odds, and their slopes as ... × parameters × 2 × choices."""
 
-    Half the residuals' square is the nll, ``J'r`` is its gradient, and ``J'J`` is Fisher's
-    information (plus a term that vanishes with the gradient).
-    """
-
-    tolerance = 1e-9
-
-    def __init__(self, replays: Sequence[Replay], space: Space) -> None:
-        self.replays, self.space = replays, space
-        longest = max(replay.course.starts[-1] for replay in replays)
-        self._room = np.empty((len(self.space.names) + 1) * 2 * longest)
-
-    def residuals(self, point: np.ndarray) -> np.ndarray:
-        """The root of twice the nll, and then a 0 for each parameter."""
-        p = self.space.parameters(point)
-        nll = sum(replay.predict(p).nll for replay in self.replays)
-        return np.append(np.sqrt(2 * nll), np.zeros(len(point)))
-
-    def jacobian(self, point: np.ndarray) -> np.ndarray:
-        """The gradient over that root, and then the root of the information."""
-        p, count = self.space.parameters(point), len(point)
-        nll, gradient, information = 1e-12, np.zeros(count), np.zeros((count, count))
-        nudged = [_nudged(p, name) for name in self.space.names[: self.space.learning]]
-        for replay in self.replays:
-            steps = replay.course.starts[-1]
-            room = self._room[: (count + 1) * 2 * steps].reshape(count + 1, 2, steps)
-            replay.values_at([p, *nudged], room[: 1 + len(nudged)])
-            values, slopes = room[0], room[1:]
-            for name, slope in zip(self.space.names, slopes, strict=True):
-                _fill_slope(p, name, values, slope)
-            prediction = replay.predict(p, values=values)
-            policy.information(replay.course.steps, prediction.probabilities, slopes, gradient)
-            flat = slopes.reshape(count, -1)
-            nll, information = nll + prediction.nll, information + flat @ flat.T
-        sizes, directions = np.linalg.eigh(information)
-        return np.vstack([gradient / np.sqrt(2 * nll), (directions * np.sqrt(abs(sizes))).T])
-
-    def rough(self, p: Parameters) -> "Likelihood":
-        """A quick copy, on a sample of the steps, with learning held at ``p``."""
-        held = [r.held(p, *sample) for r, sample in zip(self.replays, self._samples, strict=True)]
-        return Likelihood(held, self.space.holding(p))
-
-    @cached_property
-    def _samples(self) -> list[tuple[np.ndarray, Course]]:
-        return [replay.course.sample(_share(self.replays)) for replay in self.replays]
+    sample: Sample
+    terms: np.ndarray
+    weights: np.ndarray
+    odds: np.ndarray
+    slopes: np.ndarray
 
 
-class Frequencies:
-    """The paper's method: predicted less observed frequencies, on the last training day."""
+class Objective:
+    """Something to make small, for animals that share their parameters."""
 
-    tolerance = 1e-3
+    rugged = False  # whether it has several valleys even with learning held fixed
 
     def __init__(
-        self, replays: Sequence[Replay], space: Space, tallies: Sequence[Tally] = ()
+        self, samples: Sequence[Sample], space: Space, terms: Sequence[np.ndarray]
     ) -> None:
-        self.replays, self.space = replays, space
-        self._tallies = tallies or [
-            tally(r.rat.days[r.rat.last_training_day], r.timing, min(r.model.memory, 1))
-            for r in replays
-        ]
-        self._observed = group_mean([own.observed for own in self._tallies])
+        self.samples, self.space, self.terms = samples, space, terms
 
-    def residuals(self, point: np.ndarray) -> np.ndarray:
-        """The difference for each context and action."""
-        return self.differences([self.space.parameters(point)])[0]
+    @classmethod
+    def of(cls, replays: Sequence[Replay], space: Space, size: int = MAX_STEPS) -> "Objective":
+        """The objective of a model without habit, on at most ``size`` choices of each kind."""
+        samples = [replay.sample(size, cls._days(replay)) for replay in replays]
+        biases = int("press_bias" in space.names)
+        return cls(samples, space, [np.ones((biases, len(sample.rows))) for sample in samples])
 
-    def jacobian(self, point: np.ndarray) -> np.ndarray:
-        """Their slopes, by a nudge away from the upper bounds."""
-        nudges = np.where(point + NUDGE < self.space.high, NUDGE, -NUDGE)
-        points = [point, *(point + np.diag(nudges))]
-        differences = self.differences([self.space.parameters(other) for other in points])
-        slopes = (differences[1:] - differences[0]).T / nudges
-        return np.where(np.isfinite(slopes), slopes, 0)
+    def rough(self) -> "Objective":
+        """A quick copy, on a sample of the choices."""
+        replays = [sample.replay for sample in self.samples]
+        return self.of(replays, self.space, max(SAMPLE // len(replays), 200))
 
-    def differences(self, sets: list[Parameters]) -> np.ndarray:
-        """A row for each set of parameters, infinite if the values diverge on any day."""
-        keys = [tuple(getattr(p, name) for name in LEARNING) for p in sets]
-        distinct = dict(zip(keys, sets, strict=True))
-        predicted, diverged = [], np.zeros(len(sets), bool)
-        for replay, own in zip(self.replays, self._tallies, strict=True):
-            learnt = dict(zip(distinct, replay.values_at(list(distinct.values())), strict=True))
-            tables = []
-            for index, (key, p) in enumerate(zip(keys, sets, strict=True)):
-                diverged[index] |= policy.any_diverged(learnt[key])
-                prediction = replay.predict(p, replay.rat.last_training_day, learnt[key])
-                tables.append(own.frequencies(prediction.probabilities))
-            predicted.append(np.array(tables))
-        differences = (group_mean(predicted) - self._observed).reshape(len(sets), -1)
-        return np.where(diverged[:, None], np.inf, differences)
+    def at(self, point: np.ndarray) -> Local:
+        """The objective near a point of its ``space``."""
+        p, weights = self.space.parameters(point), point[self.space.weights]
+        sets = [*(_nudged(p, name) for name in self.space.learning), p]
 
-    def rough(self, p: Parameters) -> "Frequencies":
-        """A quick copy, on a sample of the steps, with learning held at ``p``."""
-        held, tallies = [], []
-        for replay, own, (rows, sample) in zip(
-            self.replays, self._tallies, self._samples, strict=True
-        ):
-            first = replay.course.starts[replay.rat.last_training_day]
-            held.append(replay.held(p, rows, sample))
-            tallies.append(own.sample(rows - first, sample.steps.weight))
-        return Frequencies(held, self.space.holding(p), tallies)
+        def parts() -> Iterator[Part]:
+            for sample, terms, odds in self._fixed(weights):
+                slopes = sample.replay.values_at(sets, sample.rows)
+                slopes[:-1] -= slopes[-1]
+                slopes[:-1] *= p.beta / NUDGE
+                slopes[-1] *= p.beta
+                yield Part(sample, terms, weights, odds + slopes[-1], slopes)
+
+        local = self._combine(parts())
+        return local if np.isfinite(local.curvature).all() else local._replace(height=np.inf)
+
+    def without_learning(self, weights: np.ndarray, cells: Sequence[Parameters] = ()) -> Local:
+        """The objective near beta = 0, along the weights.
+
+        For each of ``cells``, two axes come before those: beta, and beta times a press's cost. The
+        log odds are linear in both.
+        """
+        sets = [p._replace(cost=cost) for p in cells for cost in (0.0, 1.0)]
+
+        def parts() -> Iterator[Part]:
+            for sample, terms, odds in self._fixed(weights):
+                slopes = sample.replay.values_at(sets, sample.rows)
+                if cells:
+                    slopes = slopes.reshape(len(cells), 2, *odds.shape)
+                    slopes[:, 1] -= slopes[:, 0]
+                yield Part(sample, terms, weights, odds, slopes)
+
+        return self._combine(parts())
+
+    def negligible(self, height: float) -> float:
+        """A fall that is not worth another step."""
+        raise NotImplementedError
+
+    @staticmethod
+    def _days(replay: Replay) -> Sequence[int] | None:
+        return None
+
+    def _combine(self, parts: Iterable[Part]) -> Local:
+        """The objective along the parts' slopes, and then along the weights."""
+        raise NotImplementedError
+
+    def _fixed(self, weights: np.ndarray) -> Iterator[tuple[Sample, np.ndarray, np.ndarray]]:
+        for sample, terms in zip(self.samples, self.terms, strict=True):
+            yield sample, terms, weights.reshape(2, len(terms)) @ terms
+
+
+class Likelihood(Objective):
+    """The animals' summed nll. The curvature is Fisher's information."""
+
+    def negligible(self, height: float) -> float:
+        """A fall that is not worth another step."""
+        return 1e-3
+
+    def _combine(self, parts: Iterable[Part]) -> Local:
+        return Local._make(map(sum, zip(*map(self._local, parts), strict=True)))
+
+    def _local(self, part: Part) -> Local:
+        sample, terms, _, odds, slopes = part
+        chances, nll = sample.predict(odds)
+        misses, pushed = sample.weight * (chances - sample.acts), sample.push(chances, slopes)
+        *lead, count, _, length = slopes.shape
+        flat, size = (*lead, count, 2 * length), count + 2 * len(terms)
+        gradient, curvature = np.empty((*lead, size)), np.empty((*lead, size, size))
+        gradient[..., :count] = slopes.reshape(flat) @ misses.ravel()
+        gradient[..., count:] = (misses @ terms.T).ravel()
+        curvature[..., :count, :count] = slopes.reshape(flat) @ pushed.reshape(flat).swapaxes(
+            -1, -2
+        )
+        mixed = pushed.reshape(np.prod(slopes.shape[:-1]), length) @ terms.T
+        curvature[..., :count, count:] = mixed = mixed.reshape(*lead, count, size - count)
+        curvature[..., count:, :count] = mixed.swapaxes(-1, -2)
+        if len(terms):
+            (press, both), (_, visit) = np.sqrt(np.abs(_per_bias(sample, chances)))
+            press, both, visit = (
+                own @ own.T for own in (terms * press, terms * both, terms * visit)
+            )
+            curvature[..., count:, count:] = np.block([[press, -both], [-both, visit]])
+        return Local(nll.sum(), gradient, curvature)
+
+
+class Frequencies(Objective):
+    """The paper's method: squared errors in the frequencies of the last training day."""
+
+    rugged = True
+
+    def negligible(self, height: float) -> float:
+        """A fall that is not worth another step."""
+        return 1e-4 * height + 1e-9
+
+    @staticmethod
+    def _days(replay: Replay) -> Sequence[int]:
+        return [replay.rat.last_training_day]
+
+    def _combine(self, parts: Iterable[Part]) -> Local:
+        predicted, changes = [], []
+        for (sample, terms, _, odds, slopes), own in zip(parts, self._sampled, strict=True):
+            chances, _ = sample.predict(odds)
+            biases = np.repeat(_per_bias(sample, chances), len(terms), axis=0) @ own.weights.T
+            counts = sample.push(chances, slopes) @ own.weights.T
+            biases = np.broadcast_to(biases, (*counts.shape[:-3], *biases.shape))
+            counts = np.concatenate([counts, biases], axis=-3).swapaxes(-1, -2)
+            predicted.append(own.frequencies(chances * sample.weight))
+            changes.append(own.slopes(chances * sample.weight, counts))
+        errors, met = (group_mean(predicted) - self._observed).ravel(), np.isfinite(predicted)
+        jacobian = sum(changes) / np.maximum(met.sum(axis=0), 1)
+        jacobian = jacobian.reshape(*jacobian.shape[:-2], len(errors))
+        return Local(errors @ errors / 2, jacobian @ errors, jacobian @ jacobian.swapaxes(-1, -2))
 
     @cached_property
-    def _samples(self) -> list[tuple[np.ndarray, Course]]:
-        size = _share(self.replays)
-        return [r.course.sample(size, r.rat.last_training_day) for r in self.replays]
+    def _tallies(self) -> list[Tally]:
+        return [training_tally(sample.replay) for sample in self.samples]
+
+    @cached_property
+    def _observed(self) -> np.ndarray:
+        return group_mean([own.observed for own in self._tallies])
+
+    @cached_property
+    def _sampled(self) -> list[Tally]:
+        return [
+            own.at(sample.rows - sample.replay.course.starts[sample.replay.rat.last_training_day])
+            for own, sample in zip(self._tallies, self.samples, strict=True)
+        ]
 
 
-def _share(replays: Sequence[Replay]) -> int:
-    return max(SAMPLE // len(replays), 300)
+def training_tally(replay: Replay) -> Tally:
+    """The frequencies that the paper matches: by traces, or by the last event."""
+    rat = replay.rat
+    return tally(rat.days[rat.last_training_day], replay.timing, min(replay.memory, 1))
+
+
+def _per_bias(sample: Sample, chances: np.ndarray) -> np.ndarray:
+    """The weighted chances' slopes along each of the two log odds, as 2 × 2 × choices."""
+    return sample.weight * chances * (np.eye(2)[:, :, None] - chances[:, None])
 
 
 def _nudged(p: Parameters, name: str) -> Parameters:
     value = getattr(p, name)
     return p._replace(**{name: value + NUDGE * (value if name in LOGGED else 1)})
-
-
-def _fill_slope(p: Parameters, name: str, values: np.ndarray, slope: np.ndarray) -> None:
-    """How the two log odds change at each step, along one axis of the ``Space``."""
-    if name in LEARNING:  # ``slope`` holds the nudged values
-        slope -= values
-        slope *= p.beta / NUDGE
-    elif name == "beta":
-        np.multiply(values, p.beta, out=slope)
-    else:
-        slope[0], slope[1] = name == "press_bias", name == "visit_bias"

@@ -13,6 +13,7 @@ from .frequencies import ACTIONS, tally
 from .models import PAPER, Model, Parameters, Timing, find_model
 from .replay import Replay
 from .schedules import BLOCK_SECONDS
+from .steps import Course
 
 OBSERVED = "observed"
 TRACE, EVENT, PAIR = GIVEN = ("trace", "last event", "last two events")  # by events remembered
@@ -34,13 +35,15 @@ def action_frequencies(
     rows = []
     for rat in rats:
         days = {"last training": rat.last_training_day, "last": len(rat.days) - 1}
+        predictions = list(_predictions(rat, fits, timing))
         for label, index in days.items():
             tallies = [tally(rat.days[index], timing, memory) for memory in range(len(GIVEN))]
             tables = [("", OBSERVED, memory, own.observed) for memory, own in enumerate(tallies)]
-            for replay, source, probabilities in _predictions(rat, fits, timing, index):
+            for fitted, source, course, probabilities in predictions:
+                own = probabilities[:, course.day(index)]
                 tables += [
-                    (replay.model.name, source, memory, tallies[memory].frequencies(probabilities))
-                    for memory in ((1, 2) if replay.model.memory else (0,))
+                    (fitted.name, source, memory, tallies[memory].frequencies(own))
+                    for memory in ((1, 2) if fitted.memory else (0,))
                 ]
             rows += [
                 (rat.name, rat.group, label, model, source, GIVEN[memory], context, action, value)
@@ -65,10 +68,10 @@ def action_rates(rats: Sequence[Rat], *fits: pd.DataFrame, timing: Timing = PAPE
         edges = np.append(starts, min(starts[-1] + block, max(day.duration, 1)))
         observed = [np.histogram(day.of(kind), edges)[0] for kind in (PRESSED, VISITED)]
         counts = [("", OBSERVED, observed)]
-        for replay, source, probabilities in _predictions(rat, fits, timing, last):
-            times = replay.course.steps.time[replay.course.day(last)]
-            expected = [np.histogram(times, edges, weights=row)[0] for row in probabilities]
-            counts.append((replay.model.name, source, expected))
+        for fitted, source, course, probabilities in _predictions(rat, fits, timing):
+            times, own = course.steps.time[course.day(last)], probabilities[:, course.day(last)]
+            expected = [np.histogram(times, edges, weights=row)[0] for row in own]
+            counts.append((fitted.name, source, expected))
         rows += [
             (rat.name, rat.group, model, source, action, number, rate)
             for model, source, table in counts
@@ -80,18 +83,22 @@ def action_rates(rats: Sequence[Rat], *fits: pd.DataFrame, timing: Timing = PAPE
 
 
 def _predictions(
-    rat: Rat, fits: Sequence[pd.DataFrame], timing: Timing, day: int
-) -> Iterator[tuple[Replay, str, np.ndarray]]:
-    """One day's probabilities under each fit of this animal or its group that does not diverge."""
+    rat: Rat, fits: Sequence[pd.DataFrame], timing: Timing
+) -> Iterator[tuple[Model, str, Course, np.ndarray]]:
+    """The probabilities under each fit of this animal or its group that does not diverge."""
+    replays: dict[int, Replay] = {}
     for table in fits:
         per = "animal" if "participant" in table else "group"
         own = table["participant"] == rat.name if per == "animal" else table["group"] == rat.group
         for row in table[own].to_dict("records"):
             model = find_model(row["model"])
-            replay = Replay.of(rat, model, timing)
-            prediction = replay.predict(_parameters(model, row, timing), day)
+            replay = replays[model.memory] = replays.get(model.memory) or Replay.of(
+                rat, model, timing
+            )
+            days = [rat.last_training_day, len(rat.days) - 1]
+            prediction = replay.predict(_parameters(model, row, timing), days)
             if not prediction.diverged:
-                yield replay, f"{row['method']}, per {per}", prediction.probabilities
+                yield model, f"{row['method']}, per {per}", replay.course, prediction.probabilities
 
 
 def _parameters(model: Model, row: dict[Any, Any], timing: Timing) -> Parameters:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from ...task.log import microseconds
 from . import factorized, policy, sequence
 from .days import Rat
 from .models import Model, Parameters, Timing
-from .steps import Course
+from .steps import DIVERGED, Course, acts
+from .vectors import LANES
 
 MAX_STEPS = 10_000_000
 
@@ -29,10 +31,10 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False)
 class Replay:
-    """One animal's record, as one model steps through it."""
+    """One animal's record, as the models with one ``memory`` step through it."""
 
     rat: Rat
-    model: Model
+    memory: int
     timing: Timing
     course: Course
 
@@ -46,8 +48,8 @@ class Replay:
                 "Use a longer step or fewer days."
             )
         if model.memory:
-            return cls(rat, model, timing, sequence.course(rat, timing, model.memory))
-        return cls(rat, model, timing, factorized.course(rat, timing))
+            return cls(rat, model.memory, timing, sequence.course(rat, timing, model.memory))
+        return cls(rat, 0, timing, factorized.course(rat, timing))
 
     @property
     def choices(self) -> int:
@@ -56,49 +58,71 @@ class Replay:
 
     def values(self, p: Parameters) -> np.ndarray:
         """The advantages of pressing and of the magazine over waiting, as 2 × steps."""
-        return self.values_at([p])[0]
+        return self._learn([p], np.arange(self.course.starts[-1]))[0][0]
 
-    def values_at(self, sets: Sequence[Parameters], out: np.ndarray | None = None) -> np.ndarray:
-        """The ``values`` for each set of parameters, which is quicker than one at a time."""
-        steps, starts, lanes = self.course.steps, self.course.starts, factorized.LANES
-        out = np.empty((len(sets), 2, starts[-1])) if out is None else out
-        if self.model.memory:
+    def values_at(self, sets: Sequence[Parameters], rows: np.ndarray) -> np.ndarray:
+        """Each set's ``values`` at the steps ``rows``, or NaN if they ever come near diverging."""
+        values, squares = self._learn(sets, rows)
+        values[~(squares < DIVERGED**2 / 4)] = np.nan
+        return values
+
+    def predict(self, p: Parameters, days: Sequence[int] | None = None) -> Prediction:
+        """The prediction for the choices of some days, or of all. It is 0 at every other step."""
+        values, sample = self.values(p), self.sample(days=days)
+        probabilities = np.zeros_like(values)
+        if not (sound := np.abs(values).sum(axis=0) < DIVERGED).all():
+            day = np.searchsorted(self.course.starts, sound.argmin(), "right") - 1
+            return Prediction(probabilities, np.inf, self.rat.days[day].session)
+        odds = p.beta * values.take(sample.rows, 1) + [[p.press_bias], [p.visit_bias]]
+        probabilities[:, sample.rows], nll = sample.predict(odds)
+        return Prediction(probabilities, nll.sum())
+
+    def sample(self, size: int = MAX_STEPS, days: Sequence[int] | None = None) -> "Sample":
+        """The choices of some days, or ``size`` of each kind that stand for them all."""
+        return Sample(self, *self.course.sample(size, days))
+
+    def _learn(self, sets: Sequence[Parameters], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        steps, starts = self.course.steps, self.course.starts
+        out, squares = np.empty((len(sets), 2, len(rows))), np.zeros(len(sets) + LANES)
+        if self.memory:  # within a fit's bounds, its values cannot diverge
             for p, own in zip(sets, out, strict=True):
-                sequence.replay(steps, starts, p, own)
-        else:
-            for first in range(0, len(sets), lanes):
-                filled = (tuple(sets[first:]) * lanes)[:lanes]
-                factorized.replay(steps, starts, filled, self.timing.step, out[first:][:lanes])
-        return out
-
-    def predict(
-        self, p: Parameters, day: int | None = None, values: np.ndarray | None = None
-    ) -> Prediction:
-        """The prediction for one day, after learning from those before it, or for all days."""
-        course = self.course
-        rows = slice(0, course.starts[-1]) if day is None else course.day(day)
-        out = np.zeros((2, rows.stop - rows.start))
-        values = self.values(p) if values is None else values
-        nll, step = policy.predict(course.steps, course.lever_from, p, values, rows.start, out)
-        if step < 0:
-            return Prediction(out, nll)
-        session = self.rat.days[np.searchsorted(course.starts, step, "right") - 1].session
-        return Prediction(out, nll, session)
-
-    def held(self, p: Parameters, rows: np.ndarray, sample: Course) -> "Held":
-        """A ``sample`` of the steps, after learning with the alpha, gamma and trace of ``p``."""
-        free, costly = self.values_at([p._replace(cost=cost) for cost in (0.0, 1.0)]).take(rows, 2)
-        return Held(self.rat, self.model, self.timing, sample, free, costly - free)
+                sequence.replay(steps, starts, p, rows, own)
+            return out, squares[: len(sets)]
+        lanes = np.zeros((4, len(squares)))
+        for lane, p in enumerate(sets):
+            lanes[:, lane] = p.alpha, p.cost, *factorized.per_step(p, self.timing.step)
+        for first in range(0, len(sets), LANES):
+            part = slice(first, first + LANES)
+            factorized.replay(steps, starts, lanes[:, part].copy(), rows, out[part], squares[part])
+        return out, squares[: len(sets)]
 
 
 @dataclass(frozen=True, eq=False)
-class Held(Replay):
-    """A replay that need not learn again, since values are linear in a press's cost."""
+class Sample:
+    """The choices at the steps ``rows``. Each stands for ``weight`` of them."""
 
-    at_no_cost: np.ndarray
-    per_cost: np.ndarray
+    replay: Replay
+    rows: np.ndarray
+    weight: np.ndarray
 
-    def values_at(self, sets: Sequence[Parameters], out: np.ndarray | None = None) -> np.ndarray:
-        """The advantages at each set's cost."""
-        costs = np.multiply.outer([p.cost for p in sets], self.per_cost)
-        return np.add(self.at_no_cost, costs, out=out)
+    @cached_property
+    def actions(self) -> np.ndarray:
+        """What the animal chose."""
+        return self.replay.course.steps.action[self.rows]
+
+    @cached_property
+    def acts(self) -> np.ndarray:
+        """1 at each press and at each entry to the magazine, as 2 × choices."""
+        return acts(self.actions)
+
+    def predict(self, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """P(press) and P(magazine) from their log ``odds``, and each choice's weighted nll."""
+        out = np.empty((3, len(self.rows)))
+        policy.predict(odds, self.actions, self.rows >= self.replay.course.lever_from, out)
+        return out[:2], -self.weight * np.log(out[2])
+
+    def push(self, chances: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """The weighted ``chances``' slopes, from those of their log odds, as ... × 2 × choices."""
+        out, shape = np.empty(slopes.shape), (np.prod(slopes.shape[:-2]), 2, len(self.rows))
+        policy.push(chances, self.weight, slopes.reshape(shape), out.reshape(shape))
+        return out

@@ -35,14 +35,18 @@ def advantages(q: np.ndarray, state: int, food: bool) -> tuple[float, float]:
 
 
 @compiled
-def replay(steps: Steps, starts: np.ndarray, p: Parameters, out: np.ndarray) -> None:
-    """Learn from an animal's own steps, and put the advantages before each in ``out``."""
-    q = np.zeros((steps.cue.max() + 1 if len(steps.cue) else 0, 4))
+def replay(
+    steps: Steps, starts: np.ndarray, p: Parameters, rows: np.ndarray, out: np.ndarray
+) -> None:
+    """Learn from an animal's own steps, and put the advantages before its ``rows`` in ``out``."""
+    q, row = np.zeros((steps.cue.max() + 1 if len(steps.cue) else 0, 4)), 0
     for day in range(len(starts) - 1):
         last = (0, WAIT)
         for i in range(starts[day], starts[day + 1]):
             state, action = int(steps.cue[i]), int(steps.action[i])
-            out[0, i], out[1, i] = advantages(q, state, steps.food[i])
+            if row < len(rows) and rows[row] == i:
+                out[0, row], out[1, row] = advantages(q, state, steps.food[i])
+                row += 1
             if i > starts[day]:
                 learn(q, p, last, state, action)
             last = (state, action)

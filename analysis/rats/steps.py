@@ -1,6 +1,8 @@
 """An animal's record as the steps that SARSA learns from, and what both models share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ PRESS, VISIT, EAT, WAIT = range(4)
 EVENTS = ("LP", "ME", "MR", "RD")
 RD = 3
 DIVERGED = 1e6  # a value past this, when a meal is worth 1, has run away
+SOON = 15  # steps after an action, in which another is likely
 
 
 class Steps(NamedTuple):
@@ -22,7 +25,7 @@ class Steps(NamedTuple):
     time: np.ndarray
     action: np.ndarray
     food: np.ndarray  # a reward waits, so going to the magazine is eating
-    weight: np.ndarray  # how many choices the step stands for: 1 or 0, and more in a sample
+    weight: np.ndarray  # 1 if the step is a choice, and 0 if it is only learnt from
     cue: np.ndarray  # what the model needs to know its state; see each model
 
 
@@ -38,21 +41,34 @@ class Course:
         """The steps of one day."""
         return slice(self.starts[index], self.starts[index + 1])
 
-    def sample(self, size: int, day: int | None = None) -> tuple[np.ndarray, "Course"]:
-        """Up to ``size`` actions and as many waits, evenly spread, and weighted to stand for all.
+    def sample(self, size: int, days: Sequence[int] | None) -> tuple[np.ndarray, np.ndarray]:
+        """The choices of some days, or of all, with the number that each stands for.
 
-        Returns their positions, and the course of those steps alone.
+        At most ``size`` are kept of each of three kinds, evenly spread: actions, waits at which an
+        action is likely, and other waits.
         """
-        span = slice(0, self.starts[-1]) if day is None else self.day(day)
-        waited, weight = self.steps.action[span] == WAIT, np.zeros_like(self.steps.weight)
-        for kind in (waited, ~waited):
-            rows = span.start + np.flatnonzero(kind & (self.steps.weight[span] > 0))
-            picked = rows[np.linspace(0, len(rows) - 1, min(size, len(rows))).astype(int)]
-            weight[picked] = len(rows) / max(len(picked), 1)
-        rows = np.flatnonzero(weight)
-        steps = Steps(*(column[rows] for column in self.steps._replace(weight=weight)))
-        lever_from = int(np.searchsorted(rows, self.lever_from))
-        return rows, Course(steps, np.searchsorted(rows, self.starts), lever_from)
+        chosen = self.steps.weight > 0
+        if days is not None:
+            chosen &= np.repeat(np.isin(range(len(self.starts) - 1), days), np.diff(self.starts))
+        rows = np.flatnonzero(chosen)
+        if len(rows) <= size:
+            return rows, np.ones(len(rows))
+        kinds, weight = self._kinds[rows], np.zeros(len(rows))
+        for own in (np.flatnonzero(kinds == kind) for kind in range(3)):
+            picked = own[np.linspace(0, len(own) - 1, min(size, len(own))).astype(int)]
+            weight[picked] = len(own) / max(len(picked), 1)
+        return rows[weight > 0], weight[weight > 0]
+
+    @cached_property
+    def _kinds(self) -> np.ndarray:
+        acted, index = self.steps.action != WAIT, np.arange(self.starts[-1])
+        likely = self.steps.food | (index - np.maximum.accumulate(acted * index) <= SOON)
+        return np.select([acted, likely], [0, 1], 2).astype(np.int8)
+
+
+def acts(actions: np.ndarray) -> np.ndarray:
+    """1 at each press and at each entry to the magazine, as 2 × steps."""
+    return np.array([actions == PRESS, (actions == VISIT) | (actions == EAT)], float)
 
 
 def join(days: list[Steps]) -> Course:
@@ -85,7 +101,7 @@ def with_waits(day: Day, waits: np.ndarray) -> tuple[np.ndarray, ...]:
 @inlined
 def td_error(cost: float, action: int, value: float, discounted_next: float) -> float:
     """SARSA's surprise about an action: δ = r + γ Q(s', a') − Q(s, a)."""
-    reward = 1.0 if action == EAT else cost if action == PRESS else 0.0
+    reward = 1.0 * (action == EAT) + 1.0 * (action == PRESS) * cost
     return reward + discounted_next - value
 
 

@@ -6,9 +6,17 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from vending.analysis.cli import main
-from vending.analysis.rats import Timing, compare_rat_models, fit_rats, score_rats
+from vending.analysis.rats import (
+    Timing,
+    compare_rat_models,
+    fit_rats,
+    hold_out_days,
+    report_rats,
+    score_rats,
+)
+from vending.analysis.rats.fitting import METHODS
 from vending.analysis.rats.models import PAPER, Parameters, find_model
-from vending.analysis.rats.objectives import Likelihood, Space
+from vending.analysis.rats.objectives import Space
 from vending.analysis.rats.replay import Replay
 from vending.analysis.rats.simulation import Learner, lives
 
@@ -58,17 +66,16 @@ def test_frequency_matching_matches_better_than_the_truth_or_the_likelihood(rats
     assert matched["nll"] > likeliest["nll"]
 
 
+@pytest.mark.parametrize("method", list(METHODS))
 @pytest.mark.parametrize("name", ["sequence-2+bias", "factorized+bias"])
-def test_the_search_is_given_the_true_gradient(rats, name):
+def test_the_search_is_given_the_true_gradient(rats, name, method):
     model = find_model(name)
-    space = Space(model.free, Parameters(press_bias=-1.0))
-    objective = Likelihood(
-        [Replay.of(replace(rats[0], days=rats[0].days[1:3]), model, PAPER)], space
-    )
-    point = space.point(space.others)
-    expected = approx_fprime(point, lambda x: objective.residuals(x)[0] ** 2 / 2, 1e-6)
-    found = objective.jacobian(point).T @ objective.residuals(point)
-    np.testing.assert_allclose(found, expected, rtol=1e-3, atol=0.05)
+    replays = [Replay.of(replace(rat, days=rat.days[1:4]), model, PAPER) for rat in rats[:2]]
+    objective = METHODS[method].of(replays, Space(model.free))
+    point = objective.space.point(Parameters(press_bias=-1.0))
+    expected = approx_fprime(point, lambda x: objective.at(x).height, 1e-6)
+    found = objective.at(point).gradient
+    np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-4 * np.abs(found).max())
 
 
 def test_from_a_table_to_the_report_with_sparse_animals(tmp_path):
@@ -93,8 +100,21 @@ def test_from_a_table_to_the_report_with_sparse_animals(tmp_path):
     assert np.isfinite(fits[["nll", "bic", "alpha"]]).all().all()
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     assert "b is excluded" in page and "<b>" not in page
+    assert list(fits["status"]) == ["ok", "ok", *["the lever is never pressed"] * 2]
+    assert "never pressed: lazy" in page and "no verdict on learning" in page
     figures = sorted(path.stem for path in (tmp_path / "out" / "figures").iterdir())
     assert figures == [f"figure-{number}" for number in range(1, 7)]
+
+
+def test_a_fit_in_which_no_reward_is_eaten_says_so(imported, tmp_path, caplog):
+    table = "day,time,event\n" + "".join(
+        f"{d},{n}.5,{'ppr'[n % 3]}\n" for d in "12" for n in range(40)
+    )
+    _, rats = imported({"r.csv": table}, "press: p\nreward: r")
+    findings = report_rats(rats, tmp_path / "out", ["sequence-1"]).attrs["findings"]
+    assert "no verdict" in findings[0] and "no reward is eaten: r." in caplog.text
+    for name in ("fits", "group_matches"):
+        assert pd.read_csv(tmp_path / "out" / f"{name}.csv")["status"][0] == "no reward is eaten"
 
 
 def test_the_closed_loop_command(tmp_path, capsys):
@@ -114,3 +134,20 @@ def test_the_closed_loop_command(tmp_path, capsys):
     assert "kalman-afresh" in (tmp_path / "closed_loop.html").read_text(encoding="utf-8")
     with pytest.raises(SystemExit, match="--wait has no effect"):
         main(["rats", "--closed-loop", "--wait", "3", "--out", str(tmp_path)])
+
+
+@pytest.mark.parametrize("empty", [0, 3])
+def test_a_day_of_no_length_breaks_nothing(imported, empty):
+    rng = np.random.default_rng(empty)
+    rows = [
+        f"{day},{time:.2f},{rng.choice(list('ppvvr'))}"
+        for day in {0, 1, 2, 3} - {empty}
+        for time in np.sort(rng.uniform(0, 40, 30))
+    ]
+    table = "\n".join(["day,time,event", f"{empty},,", *rows])
+    _, rats = imported({"r.csv": table}, "press: p\nvisit: v\nreward: r")
+    models = ["sequence-1", "factorized+bias"]
+    for method in METHODS:
+        assert np.isfinite(fit_rats(rats, models, method=method)["nll"]).all()
+    days = hold_out_days(rats, models)
+    assert np.isfinite(days["nll"]).all() and (days["nll"] > 0).equals(days["n_choices"] > 0)

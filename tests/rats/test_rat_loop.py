@@ -50,7 +50,7 @@ def test_the_likelihood_sees_the_probabilities_that_the_rat_chose_by(name):
     for index, box in enumerate(boxes):
         rows, steps = replay.course.day(index), replay.course.steps
         acted = steps.action[rows] != WAIT
-        press, visit = replay.predict(learner.parameters, index).probabilities[:, acted]
+        press, visit = replay.predict(learner.parameters).probabilities[:, rows][:, acted]
         draws = box.draws[steps.time[rows][acted] // 100_000]
         assert np.array_equal(draws < press, steps.action[rows][acted] == PRESS)
         assert (draws < press + visit).all()

@@ -98,8 +98,10 @@ def test_factorized_matches_its_equations_on_a_random_day():
 
 def test_sets_of_parameters_learn_side_by_side_as_they_do_alone():
     own = replay("factorized", day("p1 r1 v3 p4 r6 p6.05 v9", 12), day("p1 r1 v2", 4))
-    sets = [Parameters(0.1 * n, 0.15 * n, cost=-0.1 * n, trace=1.0 * n) for n in range(1, 7)]
-    np.testing.assert_allclose(own.values_at(sets), [own.values(p) for p in sets], atol=1e-12)
+    sets = [Parameters(0.05 * n, 0.08 * n, cost=-0.1 * n, trace=1.0 * n) for n in range(1, 12)]
+    rows = np.arange(3, 160, 7)
+    alone = [own.values(p)[:, rows] for p in sets]
+    np.testing.assert_allclose(own.values_at(sets, rows), alone, atol=1e-12)
 
 
 def test_the_wait_and_the_step_decide_the_choices_and_memory_does_not():
