@@ -2,7 +2,8 @@
 
 Each kill must leave a log that loads, with every row seen before the kill and every press made in
 time to be drawn. Each next start must go on from the first unfinished block with the same
-assignment, and the analysis must count each block once. Needs Xvfb; 50 kills take some minutes.
+assignment, after any ratings that were cut off, and the analysis must count each block once. Needs
+Xvfb; 50 kills take some minutes.
 """
 
 import argparse
@@ -35,6 +36,8 @@ def press_then_kill(screen, task, chance):
         time.sleep(chance.uniform(0, 4))
     else:
         task.wait_until(lambda: task.log)
+        if chance.random() < 0.8:  # ratings that were cut off wait for the keys to go quiet
+            task.wait_until(lambda: task.rows("block_start"))
         end = time.perf_counter() + chance.uniform(0, 9)
         while time.perf_counter() < end and not task.rows("run_end"):
             side = chance.choice(["left", "right"])
@@ -87,6 +90,8 @@ def main(kills, chance, folder):
     for recording in recordings(read_logs(folder / "data")):
         blocks = [block.number for block in recording.blocks]
         require(blocks == people[int(recording.participant) - 1], f"{recording.label}: {blocks}")
+        asked = [len(block.ratings) for block in recording.blocks[:-1]]
+        require(set(asked) <= {2}, f"{recording.label} was asked {asked} ratings")
     print(f"{kills} kills passed, with {presses} presses and {sum(map(len, people))} blocks.")
 
 
