@@ -5,9 +5,9 @@ import logging
 from collections.abc import Sequence
 
 from ..task.errors import plain_errors
-from .commands import export, fit, glm, importing, planning, rats, reporting, simulate
+from .commands import dcm, export, fit, glm, importing, planning, rats, reporting, simulate
 
-COMMANDS = (importing, simulate, fit, reporting, export, glm, planning, rats)
+COMMANDS = (importing, simulate, fit, reporting, export, glm, dcm, planning, rats)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

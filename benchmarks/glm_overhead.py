@@ -23,11 +23,10 @@ from nilearn.masking import apply_mask
 from threadpoolctl import threadpool_limits
 
 from vending.analysis import fmri, read_logs, simulate
-from vending.analysis.fmri.design import MODELS
+from vending.analysis.fmri.design import MODELS, PRESS_RATE, TESTED
 from vending.analysis.fmri.images import Series, find_series
 from vending.analysis.fmri.names import folder, stem
 from vending.analysis.fmri.pipeline import first_levels
-from vending.analysis.fmri.updates import MODULATORS
 
 Designs = dict[tuple[str, ...], pd.DataFrame]
 ROUNDS = 2
@@ -46,8 +45,10 @@ def ours(scratch: Path, count: int | None = None) -> list[Series]:
 
 def designs(scratch: Path, series: Series) -> Designs:
     saved = pd.read_csv(scratch / "maps" / folder(series.name) / f"{stem(series.name)}_design.csv")
-    shared = list(saved.columns.drop(["time", *MODULATORS]))
-    return {model: saved[[*model, *shared]] for model in MODELS}
+    rest = saved.columns.drop(["time", *TESTED])
+    shared, beside = rest.drop(["outcome", "block"]), rest[~rest.str.match("event|other_")]
+    pressing = {(PRESS_RATE,): saved[[PRESS_RATE, *beside]]}
+    return {model: saved[[*model, *shared]] for model in MODELS} | pressing
 
 
 def bare_functions(series: Series, matrices: Designs) -> None:

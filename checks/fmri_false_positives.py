@@ -8,6 +8,7 @@ The interaction is tested on 20 simulated participants of Experiment 2.
 
 import sys
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,12 +21,12 @@ from vending.analysis.fmri.group import ALPHA, group_test
 from vending.analysis.fmri.images import find_series, load, read_mask
 from vending.analysis.fmri.pipeline import first_levels
 
-TOLERATED = (0.04, 0.06)  # the group test's uncorrected rate
+TOLERATED = (0.04, 0.06)  # the uncorrected rate, of the group and of single participants
 FIRST_LEVEL_FREEDOM = 280  # near enough for every run here
 
 
-def null_study(runs: list[fmri.Run], seed: int, ppi: bool) -> dict[str, tuple[float, float, bool]]:
-    """By regressor: the first level's and the group's share under ALPHA, and if any survives."""
+def null_study(runs: list[fmri.Run], seed: int, ppi: bool) -> dict[str, list[float]]:
+    """By regressor: the first level's SD and rate, the group's rate, and what each test finds."""
     with TemporaryDirectory() as name:
         images, out = Path(name, "images"), Path(name, "maps")
         fmri.write_synthetic(runs, images, {}, voxel=12, seed=seed)
@@ -33,15 +34,18 @@ def null_study(runs: list[fmri.Run], seed: int, ppi: bool) -> dict[str, tuple[fl
         options = fmri.Options(ppi=images / "seed.nii.gz" if ppi else None, permutations=1000)
         regions = {"seed": read_mask(images / "seed.nii.gz", load(found[0].mask))} if ppi else {}
         rates = {}
-        for (*_, regressor), effects in first_levels(found, out, options, regions).items():
+        for (_, _, regressor, _), effects in first_levels(found, out, options, regions).items():
             if ppi and regressor != "ppi":
                 continue
             paths = [str(path).replace("_effect.nii", "_t.nii") for path in effects]
             t = np.array([nibabel.load(path).get_fdata() for path in paths])
-            own = 2 * stats.t.sf(np.abs(t[np.isfinite(t)]), FIRST_LEVEL_FREEDOM) < ALPHA
-            group = group_test(regressor, effects, options)
-            uncorrected = (group.p_uncorrected < ALPHA).mean()
-            rates[regressor] = own.mean(), uncorrected, group.p.min() < ALPHA
+            t = t[np.isfinite(t)]
+            own = 2 * stats.t.sf(np.abs(t), FIRST_LEVEL_FREEDOM) < ALPHA
+            region = replace(options, mask=images / "ba9.nii.gz", one_sided=True)
+            kinds = options, replace(options, cluster_p=0.01), region
+            tests = [group_test(regressor, effects, kind) for kind in kinds]
+            rates[regressor] = [t.std(), own.mean(), (tests[0].p_uncorrected < ALPHA).mean()]
+            rates[regressor] += [test.p.min() < ALPHA for test in tests]
         return rates
 
 
@@ -54,14 +58,15 @@ def check(logs: Path, protocol: str, studies: int) -> bool:
             results[regressor].append(rates)
     passed = True
     for regressor, rates in results.items():
-        first, group, any_voxel = np.array(rates).T
+        spread, first, group, *found = np.array(rates).T
+        voxel, cluster, region = counts = np.sum(found, axis=1)
         print(
-            f"{regressor}: p < {ALPHA} at {group.mean():.4f} of voxels in the group test and "
-            f"{first.mean():.4f} at the first level; a corrected voxel in "
-            f"{any_voxel.sum():.0f} of {studies} studies"
+            f"{regressor}: first-level SD {spread.mean():.3f}; p < {ALPHA} at {first.mean():.4f} "
+            f"of voxels there and {group.mean():.4f} in the group; studies of {studies} with a "
+            f"corrected voxel {voxel:.0f}, cluster {cluster:.0f}, voxel in a region {region:.0f}"
         )
-        passed &= TOLERATED[0] < group.mean() < TOLERATED[1]
-        passed &= stats.binom.sf(any_voxel.sum() - 1, studies, ALPHA) > 0.001
+        passed &= all(TOLERATED[0] < rate.mean() < TOLERATED[1] for rate in (first, group))
+        passed &= stats.binom.sf(counts.max() - 1, studies, ALPHA) > 0.001
     return passed
 
 

@@ -25,7 +25,7 @@ def check(logs: Path, protocol: str, planted: list[str], scratch: Path) -> bool:
     runs = fmri.prepare_runs(read_logs(logs), protocol=protocol, every_scan=start)
     fmri.write_synthetic(runs, images, dict.fromkeys(planted, SIZE))
     seed = images / "seed.nii.gz" if "ppi" in planted else None
-    fmri.glm(runs, images, out, fmri.Options(ppi=seed))
+    fmri.glm(runs, images, out, fmri.Options(ppi=seed, permutations=1000))
 
     regions = {name: nibabel.load(images / f"{name}.nii.gz").get_fdata() > 0 for name in planted}
     passed = True
@@ -50,6 +50,7 @@ if __name__ == "__main__":
         simulate("exp2", "kalman", 20, 1, scratch / "exp2")
         results = [
             check(Path(sys.argv[1]), "exp1", ["delta_ao", "delta_xo"], scratch),
+            check(Path(sys.argv[1]), "exp1", ["press_rate"], scratch / "pressing"),
             check(scratch / "exp2", "exp2", ["delta_ao", "delta_xo", "ppi"], scratch),
         ]
     sys.exit(0 if all(results) else "A planted effect was missed, or found in another's region.")

@@ -22,17 +22,22 @@ def register(subcommands: Subcommands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Write a fitted model's fMRI regressors for BIDS, SPM or FSL."""
-    from ..fmri.design import describe_inflation
+    from ..fmri.design import correlations, describe_inflation
     from ..fmri.exporting import export, summary_path
 
     a = arguments
     table = export(read_runs(a), a.format, a.out, inputs=[a.scans, a.participants])
+    for cohort, triangle in correlations(table).items():
+        print(f"{cohort}: the regressors' median correlations, after convolution")
+        print(triangle.to_string(float_format="{:.3f}".format, na_rep=""))
     for sentence in describe_inflation(table):
         print(sentence)
     without = table["scan_start"].isna().sum()
     beh = f", and {without} with no scan under beh/" if without else ""
     print(f"Runs written to {a.out}: {len(table) - without} scanned{beh}.")
-    print(f"Scan starts, parameters and variance inflation: {a.out / summary_path(a.format)}")
+    print(f"Scan starts, parameters and collinearity: {a.out / summary_path(a.format)}")
+    if a.format == "spm":
+        print("In SPM, set microtime resolution 16 and onset 9, for slices timed to the middle.")
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -61,6 +66,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--missed-pulses", type=whole, metavar="N", help="pulses sent before the first one logged")
     add("--discarded", type=whole, metavar="N", help="volumes cut from the image files' start")
     add("--task", dest="bids_task", metavar="LABEL", help="the BIDS task (default: the protocol)")
+    add("--choose", dest="bids_image", metavar="PARTS", help="among a run's images, as rec-norm")
 
 
 def read_runs(arguments: argparse.Namespace) -> "list[Run]":

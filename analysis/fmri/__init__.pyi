@@ -1,6 +1,13 @@
+from .dcm.dynamics import Parameters as Parameters
+from .dcm.inversion import DcmFit as DcmFit
+from .dcm.inversion import fit_dcm as fit_dcm
+from .dcm.network import Network as Network
+from .dcm.network import read_network as read_network
+from .dcm.pipeline import DcmResults as DcmResults
+from .dcm.pipeline import compare_networks as compare_networks
 from .design import variance_inflation as variance_inflation
 from .exporting import export as export
-from .first_level import Options as Options
+from .options import Options as Options
 from .pipeline import glm as glm
 from .regions import eigenvariate as eigenvariate
 from .runs import Run as Run

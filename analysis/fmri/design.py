@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,10 @@ RESPONSE_SECONDS = 32.0
 PAPER_TR, PAPER_INFLATION = 2.91, 1.23
 # The modulators that share a model. Each is tested as if it came last, after the others.
 MODELS = (("delta_ao", "delta_xo"), ("prediction_error",), ("covariance",), ("delta_other",))
+PRESS_RATE = "press_rate"
+TESTED = MODULATORS | {PRESS_RATE: "Press rate"}
+PAIRS = {f"r_{one}_{other}": (one, other) for one, other in combinations(MODULATORS, 2)}
+ALIKE = 0.9  # a correlation past which two regressors' maps say the same
 
 
 class Train(NamedTuple):
@@ -51,6 +56,23 @@ def modulators(run: Run) -> dict[str, Train]:
         if len(values) and np.ptp(values) > 0:
             found[name] = sticks._replace(heights=values - values.mean())
     return found
+
+
+def presses(run: Run) -> Train:
+    """Every press of a block or its tail. Convolved, they are the rate of pressing."""
+    return _train(run, (run.events["trial_type"] == "press").to_numpy())
+
+
+def beside_presses(run: Run) -> dict[str, Train]:
+    """The other conditions of the press rate's model, some of them empty."""
+    kind = run.events["trial_type"].to_numpy()
+    names = ("outcome", "signal", "block", "rating_period", "unfinished_block")
+    return {name: _train(run, kind == name) for name in names}
+
+
+def tested(run: Run, times: np.ndarray) -> dict[str, np.ndarray]:
+    """The response to the modulators, and to the presses."""
+    return regressors(modulators(run) | {PRESS_RATE: presses(run)}, times)
 
 
 def block_conditions(run: Run) -> dict[str, Train]:
@@ -105,10 +127,11 @@ def inflation(column: np.ndarray, others: Iterable[np.ndarray]) -> float:
 
 
 def variance_inflation(runs: Sequence[Run]) -> pd.DataFrame:
-    """Each run's variance inflation factors, after convolution.
+    """Each run's variance inflation factors and correlations, after convolution.
 
     ``vif_pair`` is that of ΔAO and ΔXO against each other. ``vif_NAME`` is a modulator's against
-    the rest of its model, motion aside. A run with no known TR is sampled at the paper's.
+    the rest of its model, motion aside. ``r_NAME_NAME`` is two modulators' correlation. A run with
+    no known TR is sampled at the paper's.
     """
     rows = []
     for run in runs:
@@ -116,21 +139,36 @@ def variance_inflation(runs: Sequence[Run]) -> pd.DataFrame:
         times = np.arange(run.events["onset"].iloc[0] + tr / 2, run.end, tr)
         factors = {}
         if len(times) > 2:
-            tested = regressors(modulators(run), times)
+            own = regressors(modulators(run), times)
             rest = [*regressors(conditions(run), times).values(), *drifts(times).values()]
-            if {"delta_ao", "delta_xo"} <= tested.keys():
-                factors["vif_pair"] = inflation(tested["delta_ao"], [tested["delta_xo"]])
+            if {"delta_ao", "delta_xo"} <= own.keys():
+                factors["vif_pair"] = inflation(own["delta_ao"], [own["delta_xo"]])
             for model in MODELS:
-                for name in tested.keys() & model:
-                    rivals = [tested[n] for n in model if n in tested and n != name]
-                    factors[f"vif_{name}"] = inflation(tested[name], rivals + rest)
+                for name in own.keys() & model:
+                    rivals = [own[n] for n in model if n in own and n != name]
+                    factors[f"vif_{name}"] = inflation(own[name], rivals + rest)
+            for column, (one, other) in PAIRS.items():
+                if one in own and other in own:
+                    factors[column] = np.corrcoef(own[one], own[other])[0, 1]
         rows.append(run.key | factors)
-    names = [*runs[0].key, "vif_pair", *(f"vif_{name}" for name in MODULATORS)]
+    names = [*runs[0].key, "vif_pair", *(f"vif_{name}" for name in MODULATORS), *PAIRS]
     return pd.DataFrame(rows, columns=names)
 
 
+def correlations(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Each cohort's median correlations as a triangle, from the table of ``variance_inflation``."""
+    found = {}
+    for (protocol, session), rows in table.groupby(["protocol", "session"]):
+        triangle = pd.DataFrame(np.nan, list(MODULATORS), list(MODULATORS))
+        for column, (one, other) in PAIRS.items():
+            triangle.loc[other, one] = rows[column].dropna().median()
+        if len(triangle := triangle.dropna(how="all").dropna(axis=1, how="all")):
+            found[f"{protocol} {session}".strip()] = triangle
+    return found
+
+
 def describe_inflation(table: pd.DataFrame) -> list[str]:
-    """A sentence for each protocol and session in the table from ``variance_inflation``."""
+    """Sentences on each protocol and session in the table from ``variance_inflation``."""
     sentences = []
     for (protocol, session), rows in table.dropna(subset="vif_pair").groupby(
         ["protocol", "session"]
@@ -141,6 +179,12 @@ def describe_inflation(table: pd.DataFrame) -> list[str]:
             f"of {pair.median():.2f} ({pair.min():.2f} to {pair.max():.2f}), and is over 5 in "
             f"{(pair > 5).sum()} of {len(pair)} runs. The paper reports {PAPER_INFLATION}."
         )
+        sentences += [
+            f"{cohort}: {one} and {other} correlate at a median of {r:.3f}, so no image can tell "
+            "them apart."
+            for column, (one, other) in PAIRS.items()
+            if abs(r := rows[column].dropna().median()) > ALIKE
+        ]
     return sentences
 
 

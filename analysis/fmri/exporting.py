@@ -12,14 +12,24 @@ from ...task.errors import InputError
 from ..outputs import staged, write_csv
 from ..ownership import read_ledger, unedited, written_with
 from .bids import SHARED, exported_events, placeholders, write_bids
-from .design import MODELS, Train, block_conditions, conditions, modulators, variance_inflation
+from .design import (
+    MODELS,
+    PRESS_RATE,
+    TESTED,
+    Train,
+    beside_presses,
+    block_conditions,
+    conditions,
+    modulators,
+    presses,
+    variance_inflation,
+)
 from .names import Name, folder, names_in, own_names, stem
 from .runs import Run, scanned
-from .updates import MODULATORS
 
 FSL_CONDITIONS = (
     "event|other_press|other_outcome|signal|rating_period|unfinished_block|"
-    "block_(same|different|[a-z]+_degraded)"
+    "outcome|block|block_(same|different|[a-z]+_degraded)"
 )
 FSL_STICK = 0.1  # seconds; FEAT draws every event as a box
 FSL_EMPTY = Train(*np.zeros((3, 1)))  # a row of zeros is FEAT's empty regressor
@@ -31,7 +41,7 @@ def export(
     """Write the ``runs`` from ``prepare_runs`` into ``out``, as ``bids``, ``spm`` or ``fsl``.
 
     No file among ``inputs`` is overwritten. Returns ``runs.csv``: each run's name, scan start,
-    parameters and variance inflation.
+    parameters, variance inflation and correlations.
     """
     if format not in ("bids", "spm", "fsl"):
         raise InputError(f"format is {format}; it must be bids, spm or fsl.")
@@ -64,7 +74,7 @@ def summary_path(format: str) -> Path:
 
 
 def run_table(names: Mapping[Run, Name]) -> pd.DataFrame:
-    """Each run's name, scan, model and variance inflation."""
+    """Each run's name, scan, model and collinearity."""
     rows = [
         run.key
         | {"name": stem(name), "scan_start": run.scan and run.scan.start}
@@ -73,7 +83,7 @@ def run_table(names: Mapping[Run, Name]) -> pd.DataFrame:
         for run, name in names.items()
     ]
     table = pd.DataFrame(rows).astype({"scan_start": float, "tr": float})
-    return table.join(variance_inflation(list(names)).filter(like="vif_"))
+    return table.join(variance_inflation(list(names)).filter(regex="^(vif|r)_"))
 
 
 def _unrecorded(out: Path, format: str) -> set[Path]:
@@ -83,12 +93,12 @@ def _unrecorded(out: Path, format: str) -> set[Path]:
     if format == "bids":
         return written_with(summary, [summary, *exported_events(out)])
     kinds, suffix = ("blocks", "mat") if format == "spm" else (FSL_CONDITIONS, "txt")
-    name = rf"sub-.+_task-.+_run-\d+_.+_({'|'.join(MODULATORS)}|{kinds})\.{suffix}"
+    name = rf"sub-.+_task-.+_run-\d+_.+_({'|'.join(TESTED)}|{kinds})\.{suffix}"
     return written_with(summary, (p for p in out.glob("sub-*/**/*") if re.fullmatch(name, p.name)))
 
 
 def _write_spm(run: Run, start: Path) -> None:
-    """A file for each modulator, which comes last in it, and one of the blocks' conditions."""
+    """A file for each modulator, which comes last in it; one of blocks; and one of presses."""
     trains = {name: train for name, train in conditions(run).items() if len(train.onsets)}
     available = modulators(run)
     for model in MODELS:
@@ -98,6 +108,10 @@ def _write_spm(run: Run, start: Path) -> None:
     if blocks := block_conditions(run):
         rest = {n: trains[n] for n in ("rating_period", "unfinished_block") if n in trains}
         _save_spm(f"{start}_blocks.mat", blocks | rest, {})
+    pressing = {PRESS_RATE: presses(run)} | beside_presses(run)
+    if len(pressing[PRESS_RATE].onsets):
+        filled = {name: train for name, train in pressing.items() if len(train.onsets)}
+        _save_spm(f"{start}_{PRESS_RATE}.mat", filled, {})
 
 
 def _save_spm(path: str, trains: Mapping[str, Train], of_first: Mapping[str, Train]) -> None:
@@ -123,7 +137,8 @@ def _cells(items: Iterable[object]) -> np.ndarray:
 
 def _write_fsl(run: Run, start: Path) -> None:
     blocks = {f"block_{name}": train for name, train in block_conditions(run).items()}
-    for name, train in (conditions(run) | modulators(run) | blocks).items():
+    pressing = {PRESS_RATE: presses(run)} | beside_presses(run)
+    for name, train in (conditions(run) | modulators(run) | blocks | pressing).items():
         filled = train._replace(durations=np.where(train.durations, train.durations, FSL_STICK))
         rows = np.column_stack(filled if len(train.onsets) else FSL_EMPTY)
         np.savetxt(f"{start}_{name}.txt", rows, ["%.6f", "%.6f", "%.9g"], "\t")

@@ -4,66 +4,19 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-import nibabel
 import numpy as np
 import pandas as pd
-from nilearn.glm import Contrast, compute_contrast
-from nilearn.glm.first_level import mean_scaling, run_glm
-from nilearn.masking import apply_mask
+from nilearn.glm import ARModel, Contrast, compute_contrast
 
-from ...task.errors import InputError
 from . import design
-from .images import Series, load, read_mask, reading
-from .regions import PPI, eigenvariate, interaction
+from .images import Series, read_brain
+from .regions import PPI, interaction, region_signals
 
 MAX_INFLATION = 1e8  # past this, a regressor is a mix of the others
 MIN_FREEDOM = 5
-MAX_PERMUTATIONS = 1_000_000
+AUTOCORRELATIONS = np.linspace(-0.9, 0.96, 94)  # voxels are fitted in batches, one for each
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Options:
-    """How ``glm`` runs.
-
-    Attributes
-    ----------
-    smoothing
-        The kernel's full width at half maximum, in mm.
-    space
-        fMRIPrep's output space. By default the only one, or else MNI152NLin2009cAsym.
-    slice_time
-        When in its TR a volume was sampled, from 0 to 1. By default the sidecar's ``StartTime``,
-        or else 0.5.
-    mask
-        An image that confines the group test of the modulators.
-    regions, ppi
-        Masks whose time series are wanted, and the mask of the interaction's seed.
-    one_sided
-        Test for positive effects alone.
-    """
-
-    smoothing: float = 8.0
-    space: str | None = None
-    slice_time: float | None = None
-    mask: Path | None = None
-    regions: tuple[Path, ...] = ()
-    ppi: Path | None = None
-    one_sided: bool = False
-    permutations: int = 5000
-    seed: int = 1
-
-    def __post_init__(self) -> None:
-        for name, low, high in (
-            ("smoothing", 0, 50),
-            ("slice_time", 0, 1),
-            ("permutations", 100, MAX_PERMUTATIONS),
-            ("seed", 0, 2**32 - 1),
-        ):
-            if (value := getattr(self, name)) is not None and not low <= value <= high:
-                raise InputError(f"{name} is {value:,}; it must be between {low} and {high:,}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,57 +30,60 @@ class FirstLevel:
 
 
 def fit_first_level(
-    runs: Sequence[Series], smoothing: float, regions: Mapping[str, np.ndarray], seed: str | None
+    runs: Sequence[Series],
+    smoothing: float,
+    regions: Mapping[str, np.ndarray],
+    seed: str | None,
+    units: Mapping[str, float],
 ) -> FirstLevel:
     """Fit each run, and average the runs' effects by how many events each holds.
 
     ``regions`` holds masks on the images' grid, and ``seed`` names the interaction's among them.
+    Each tested regressor is divided by its entry in ``units``.
     """
-    grid = load(runs[0].mask)
-    brain = np.logical_and.reduce([read_mask(series.mask, grid) for series in runs])
-    smoothed = [_read_bold(series, brain, smoothing) for series in runs]
-    brain[brain] = varies = np.logical_and.reduce([np.ptp(data, axis=0) > 0 for data in smoothed])
-    if not varies.any():
-        raise InputError(f"{runs[0].bold}: no voxel of the brain changes over time.")
+    brain, smoothed = read_brain(runs, smoothing)
     estimates, designs, extracted = defaultdict(list), [], []
     for series in runs:
-        data, times = mean_scaling(smoothed.pop(0).compress(varies, axis=1))[0], series.times
-        nuisance = {name: m - m.mean() for name, m in series.motion.items() if np.ptp(m)}
-        nuisance |= design.drifts(times)
-        signals = {}
-        for name, region in regions.items():
-            if not (inside := region[brain]).any():
-                raise InputError(f"the region {name} lies outside the brain in {series.mask}.")
-            signals[name] = eigenvariate(design.residual(data[:, inside], nuisance.values()))
-
+        data, times, nuisance = smoothed.pop(0), series.times, series.nuisance
+        signals = region_signals(series, data, brain, regions, nuisance.values())
         conditions = design.conditions(series.run)
         shared = design.regressors(conditions, times) | nuisance
-        tested = design.regressors(design.modulators(series.run), times)
-        models = [{n: tested[n] for n in model if n in tested} for model in design.MODELS]
+        tested = {n: r / units[n] for n, r in design.tested(series.run, times).items()}
+        models = [({n: tested[n] for n in names if n in tested}, shared) for names in design.MODELS]
+        beside = design.regressors(design.beside_presses(series.run), times) | nuisance
+        models.append(({n: r for n, r in tested.items() if n == design.PRESS_RATE}, beside))
         if seed:
-            models.append(interaction(signals[seed], design.block_conditions(series.run), times))
-        for model in filter(None, models):
-            for name, contrast in _fit(series, data, model, shared):
+            blocks = design.block_conditions(series.run)
+            models.append((interaction(signals[seed], blocks, times, nuisance.values()), shared))
+        for model, rest in models:
+            for name, contrast in _fit(series, data, model, rest):
                 estimates[name].append((contrast, len(conditions["event"].onsets)))
-        columns = {name: column for model in models for name, column in model.items()}
-        designs.append(pd.DataFrame({"time": times} | columns | shared))
+        columns = {name: column for model, _ in models for name, column in model.items()}
+        designs.append(pd.DataFrame({"time": times} | columns | shared | beside))
         extracted.append(pd.DataFrame({"time": times} | signals))
     contrasts = {name: _average(parts) for name, parts in estimates.items()}
     return FirstLevel(brain, contrasts, designs, extracted)
 
 
-def _read_bold(series: Series, brain: np.ndarray, smoothing: float) -> np.ndarray:
-    """Smoothed volumes × voxels."""
-    image = load(series.bold)
-    mask = nibabel.Nifti1Image(brain.astype(np.uint8), image.affine)
-    with reading(series.bold):
-        data = apply_mask(image, mask, smoothing_fwhm=smoothing or None)[series.skipped :]
-    if np.median(data[0]) < 1:
-        raise InputError(
-            f"{series.bold} has a median of {np.median(data[0]):.3g} in the brain. It must keep "
-            "the scanner's intensities, as effects are in per cent of the mean."
-        )
-    return np.asarray(data)
+def autocorrelations(data: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Each voxel's AR(1) coefficient: the one that would leave residuals correlated as its are.
+
+    The residuals' own correlation is too low, as the model takes the slowest noise with it.
+    """
+    volumes, fitting = len(matrix), np.linalg.pinv(matrix)
+    residuals = data - matrix @ (fitting @ data)
+    lagged = np.einsum("tv,tv->v", residuals[1:], residuals[:-1])
+    found = lagged / np.maximum(np.einsum("tv,tv->v", residuals, residuals), 1e-300)
+
+    leaving = np.eye(volumes) - matrix @ fitting
+    lags = np.abs(np.subtract.outer(np.arange(volumes), np.arange(volumes))).ravel()
+    powers = AUTOCORRELATIONS[:, None] ** np.arange(volumes)
+    covariance, variance = (
+        powers @ np.bincount(lags, form.ravel())
+        for form in (leaving[:, 1:] @ leaving[:-1], leaving)
+    )
+    expected = np.maximum.accumulate(covariance / variance)
+    return AUTOCORRELATIONS[np.searchsorted((expected[1:] + expected[:-1]) / 2, found)]
 
 
 def _fit(
@@ -151,10 +107,12 @@ def _fit(
         else:
             logger.warning(f"{series.run.label}: {name} cannot be told from the other regressors.")
     if testable:
-        labels, results = run_glm(data, np.column_stack(list(columns.values())), "ar1")
+        matrix = np.column_stack(list(columns.values()))
+        rhos = autocorrelations(data, matrix)
+        results = {rho: ARModel(matrix, rho).fit(data[:, rhos == rho]) for rho in np.unique(rhos)}
         for name in testable:
             weights = np.array([float(other == name) for other in columns])
-            yield name, compute_contrast(labels, results, weights)
+            yield name, compute_contrast(rhos, results, weights)
 
 
 def _average(parts: list[tuple[Contrast, int]]) -> Contrast:

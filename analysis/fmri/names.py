@@ -10,7 +10,8 @@ from ...task.errors import InputError
 from .runs import Run
 
 Name = dict[str, str]  # BIDS entities in order, such as {"sub": "007", "task": "exp1", "run": "1"}
-# The entities that tell one acquisition from another. Echoes and spaces share their events.
+# The entities that tell one acquisition from another. Echoes and spaces share their events, and
+# so do reconstructions, whose events then have no ``rec``.
 ENTITIES = ("sub", "ses", "task", "acq", "ce", "rec", "dir", "run")
 logger = logging.getLogger(__name__)
 
@@ -25,10 +26,20 @@ def folder(name: Name) -> Path:
     return Path(*(f"{entity}-{name[entity]}" for entity in ("sub", "ses") if entity in name))
 
 
-def entities(path: Path) -> Name:
-    """The acquisition that a file belongs to."""
-    found = dict(part.split("-", 1) for part in path.name.split("_") if "-" in part)
-    return {entity: found[entity] for entity in ENTITIES if entity in found}
+def entities(text: str) -> Name:
+    """All the entities in a file's name."""
+    return dict(part.split("-", 1) for part in text.split("_") if "-" in part)
+
+
+def acquisition(name: Name) -> Name:
+    """The entities that all images of one scan share."""
+    return {entity: name[entity] for entity in ENTITIES if entity in name and entity != "rec"}
+
+
+def is_chosen(name: Name, run: Run, among: Iterable[str] | None = None) -> bool:
+    """Whether a name has what the run's ``bids_image`` asks, of all entities or ``among`` some."""
+    asked = entities(run.facts.bids_image or "")
+    return all(name.get(e) == label for e, label in asked.items() if among is None or e in among)
 
 
 def own_names(runs: Sequence[Run]) -> dict[Run, Name]:
@@ -66,12 +77,14 @@ def names_in(root: Path, runs: Sequence[Run], *, required: bool = False) -> dict
         run: name | {"sub": spelt.get(name["sub"].lower(), name["sub"])}
         for run, name in own_names(runs).items()
     }
-    images: dict[str, list[Name]] = defaultdict(list)
+    images: dict[str, dict[str, Name]] = defaultdict(dict)
     for pattern in ("sub-*/func/*_bold.nii*", "sub-*/ses-*/func/*_bold.nii*"):
         for path in sorted(root.glob(pattern)):
-            name = entities(path)
-            if {"sub", "task"} <= name.keys() and name not in images[name["sub"].lower()]:
-                images[name["sub"].lower()].append(name)
+            whole = entities(path.name)
+            name = {entity: whole[entity] for entity in ENTITIES if entity in whole}
+            if {"sub", "task"} <= name.keys() and path.name.startswith("sub-"):
+                own, shared = images[name["sub"].lower()], acquisition(name)
+                own[stem(shared)] = name if own.get(stem(shared), name) == name else shared
     visits = defaultdict(list)
     for run in runs:
         if run.scan:
@@ -79,7 +92,8 @@ def names_in(root: Path, runs: Sequence[Run], *, required: bool = False) -> dict
 
     for visit in visits.values():
         name = names[visit[0]]
-        if found := _candidates(root, visit[0], name, images.get(name["sub"].lower(), [])):
+        theirs = list(images.get(name["sub"].lower(), {}).values())
+        if found := _candidates(root, visit[0], name, theirs):
             names |= _pair(root, visit, found)
         elif required or images:
             missing = (
@@ -116,25 +130,27 @@ def _candidates(root: Path, run: Run, name: Name, images: list[Name]) -> list[Na
 
 
 def _pair(root: Path, visit: list[Run], images: list[Name]) -> dict[Run, Name]:
-    """Match a visit's logs to its images: by ``bids_run`` where given, and otherwise in order."""
+    """Match a visit's logs to its images: as far as the user has said, and then in order."""
 
     def number(image: Name) -> int:
         return int(image["run"]) if image.get("run", "").isdecimal() else 1
 
-    pairs: dict[Run, Name] = {}
-    for run in visit:
-        if told := run.facts.bids_run:
-            fitting = [image for image in images if number(image) == int(told)]
-            if len(fitting) == 1:
-                pairs[run] = fitting[0]
+    def fitting(run: Run) -> list[Name]:
+        wanted = run.facts.bids_run
+        chosen = (image for image in images if is_chosen(image, run, set(ENTITIES) - {"rec"}))
+        return [image for image in chosen if not wanted or number(image) == int(wanted)]
+
+    told = [run for run in visit if run.facts.bids_run or run.facts.bids_image]
+    pairs = {run: fitting(run)[0] for run in told if len(fitting(run)) == 1}
     rest = [run for run in visit if run not in pairs]
-    free = sorted((image for image in images if image not in pairs.values()), key=number)
-    series = {stem(image | {"run": ""}) for image in free}
+    left = (image for image in images if image not in pairs.values())
+    free = sorted((image for image in left if any(image in fitting(r) for r in rest)), key=number)
+    series = {stem(acquisition(image) | {"run": ""}) for image in free}
     if rest and (len(rest) != len(free) or len(series) > 1 or any(r.facts.bids_run for r in rest)):
         raise InputError(
             f"the logs hold {_list(run.label for run in visit)}, but {root} holds "
             f"{_list(map(stem, images))}. In a --scans table, give each log's bids_run and "
-            "bids_session, or skip it."
+            "bids_session, or its bids_image, such as acq-fast; or skip it."
         )
     return pairs | dict(zip(rest, free, strict=False))
 

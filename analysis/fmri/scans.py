@@ -15,6 +15,7 @@ from ...task.settings import Number, Settings, read_rows
 MAX_VOLUMES = 100_000
 Label = Annotated[str, Field(pattern=r"^[A-Za-z0-9]{1,60}$")]
 Count = Annotated[int, Field(ge=0, le=MAX_VOLUMES)]
+ENTITY = "[a-z]+-[A-Za-z0-9]+"
 RunKey = tuple[str, str, str, int]
 ONE_RUN_ONLY = ("scan_start", "missed_pulses", "bids_run")
 
@@ -36,6 +37,8 @@ class ScanFacts(Settings):
         The image file's length, where the pulses cannot vouch for it.
     skip
         Leave the run out.
+    bids_image
+        Parts of the image's name, such as ``rec-norm_echo-2``, that tell it from a run's others.
     """
 
     scan_start: Annotated[Number, Field(gt=-MAX_TIME, lt=MAX_TIME)] | None = None
@@ -48,6 +51,7 @@ class ScanFacts(Settings):
     bids_session: Label | None = None
     bids_task: Label | None = None
     bids_run: Annotated[str, Field(pattern=r"^[0-9]{1,6}$")] | None = None
+    bids_image: Annotated[str, Field(pattern=rf"^{ENTITY}(_{ENTITY})*$")] | None = None
 
 
 class ScanRow(ScanFacts):

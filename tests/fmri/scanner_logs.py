@@ -64,4 +64,6 @@ def write(
 
 
 def runs_in(data, **options):
-    return prepare_runs(read_logs(data), jobs=1, **{"fixed": {"nu": 5, "k": 1}} | options)
+    return prepare_runs(
+        read_logs(data), jobs=1, **{"model": "kalman", "fixed": {"nu": 5, "k": 1}} | options
+    )

@@ -77,7 +77,7 @@ def test_the_official_validator_accepts_every_kind_of_run(tmp_path):
     write(data, "P-01", protocol="follow_up", scanner=False)
     for session in ("day-1", "day-2"):
         write(data, "002", session=session, plan=ONE, protocol="one")
-    main(["export", str(data), "--format", "bids", "--out", str(out)])
+    main(["export", str(data), "--model", "kalman", "--format", "bids", "--out", str(out)])
     assert sorted(p.relative_to(out).as_posix() for p in out.rglob("*_events.tsv")) == [
         "sub-002/ses-day1/func/sub-002_ses-day1_task-one_run-1_events.tsv",
         "sub-002/ses-day2/func/sub-002_ses-day2_task-one_run-1_events.tsv",
@@ -86,14 +86,14 @@ def test_the_official_validator_accepts_every_kind_of_run(tmp_path):
         "sub-P01/func/sub-P01_task-mine_run-2_events.tsv",
     ]
     write(data, "003")
-    main(["export", str(data), "--format", "bids", "--out", str(out)])
+    main(["export", str(data), "--model", "kalman", "--format", "bids", "--out", str(out)])
     assert validator_errors(out) == []
     (out / "sub-003/func/sub-003_task-mine_run-1_events.tsv").write_text("time\n1\n")
     assert validator_errors(out)
 
 
 def test_the_study_goes_under_beh_and_is_never_given_a_scan_start(study_logs, tmp_path):
-    runs = prepare_runs(study_logs)
+    runs = prepare_runs(study_logs, "kalman")
     export(runs, "bids", tmp_path)
     assert len(list(tmp_path.glob("sub-*/beh/*_events.tsv"))) == 49
     assert validator_errors(tmp_path) == []
@@ -114,7 +114,7 @@ def test_an_existing_data_set_keeps_its_files_and_lends_its_labels(data, lab):
     with pytest.raises(InputError, match=r"task-mine.*rest, vending.*--task"):
         export(runs_in(data), "bids", lab)
     for _ in range(2):
-        main(["export", str(data), "--out", str(lab), "--task", "vending"])
+        main(["export", str(data), "--out", str(lab), "--task", "vending", "--model", "kalman"])
     after = contents(lab)
     assert {path: after[path] for path in before} == before
     added = {LEDGER, events.name, events.with_suffix(".json").name, "runs.csv"}
@@ -122,6 +122,27 @@ def test_an_existing_data_set_keeps_its_files_and_lends_its_labels(data, lab):
     assert {path.name for path in after.keys() - before.keys()} == added
     assert pd.read_csv(events, sep="\t")["onset"][0] == 2 * TR
     assert validator_errors(lab) == []
+
+
+def test_reconstructions_share_their_events_and_acquisitions_can_be_chosen(data, lab):
+    func, start = lab / "sub-007/ses-01/func", "sub-007_ses-01_task-vending_acq-fast"
+    add_image(lab, f"{start}_rec-norm_run-02")
+    export(runs_in(data, every_scan=ScanFacts(bids_task="vending")), "bids", lab)
+    assert [path.name for path in func.glob("*.tsv")] == [f"{start}_run-02_events.tsv"]
+    assert validator_errors(lab) == []
+
+    add_image(lab, "sub-007_ses-01_task-vending_acq-slow_run-02")
+    with pytest.raises(InputError, match="its bids_image, such as acq-fast"):
+        export(runs_in(data, every_scan=ScanFacts(bids_task="vending")), "bids", lab)
+    main(
+        [
+            "export",
+            str(data),
+            *["--model", "kalman", "--task", "vending", "--choose", "acq-slow", "--out"],
+            str(lab),
+        ]
+    )
+    assert ["acq-slow" in path.name for path in func.glob("*.tsv")] == [True]
 
 
 def test_other_peoples_events_and_unclear_runs_stop_the_export(data, lab, tmp_path):
@@ -181,6 +202,9 @@ def test_an_exclusion_and_a_corrected_group_leave_no_trace(data, tmp_path, forma
     if format == "bids":
         listed = b"participant_id\tgroup\nsub-007\tcontrol\nsub-009\tcontrol\n"
         expected[Path("participants.tsv")] = listed
+    for files in (after, expected):  # a MAT file begins with its date, which the ledger follows
+        del files[Path(LEDGER)]
+        files |= {p: data[128:] for p, data in files.items() if data.startswith(b"MATLAB")}
     assert after == expected and not (out / "sub-008").exists()
 
 
@@ -234,9 +258,33 @@ def test_spm_gets_both_orders_and_no_empty_condition(data, tmp_path):
     assert blocks["onsets"][0, 1].item() == 2 * TR + 62
 
 
+def test_the_summary_gives_the_regressors_correlations_and_spms_setting(data, tmp_path, capsys):
+    main(["export", str(data), "--model", "kalman", "--format", "spm", "--out", str(tmp_path)])
+    printed, row = capsys.readouterr().out, pd.read_csv(tmp_path / "runs.csv").iloc[0]
+    assert len(row.filter(regex="^r_").dropna()) == 10
+    assert f"{row['r_delta_xo_prediction_error']:.3f}" in printed
+    assert "microtime resolution 16 and onset 9" in printed
+    saved = loadmat(tmp_path / "sub-007/sub-007_task-mine_run-1_kalman_press_rate.mat")
+    names = [name.item() for name in saved["names"][0]]
+    assert names == ["press_rate", "outcome", "block", "rating_period"]
+
+
 def test_fsl_gets_three_columns_from_the_first_kept_volume(data, tmp_path):
     out = tmp_path / "out"
-    main(["export", str(data), "--format", "fsl", "--out", str(out), "--discarded", "2"])
+    main(
+        [
+            "export",
+            str(data),
+            "--format",
+            "fsl",
+            "--out",
+            str(out),
+            "--discarded",
+            "2",
+            "--model",
+            "kalman",
+        ]
+    )
     start = "sub-007/sub-007_task-mine_run-1_kalman"
     assert np.loadtxt(out / f"{start}_block_left_degraded.txt").tolist() == [0, 40, 1]
     assert np.loadtxt(out / f"{start}_signal.txt").tolist() == [0, 0, 0]
@@ -266,7 +314,7 @@ def test_without_nilearn_export_works_and_glm_names_the_extra(data, tmp_path):
     script = (
         "import sys; sys.modules.update(nilearn=None, nibabel=None)\n"
         "from vending.analysis.cli import main\n"
-        "main(['export', 'data', '--out', 'out'])\n"
+        "main(['export', 'data', '--model', 'kalman', '--out', 'out'])\n"
         "main(['glm', 'data', '--images', 'x', '--out', 'out'])"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)

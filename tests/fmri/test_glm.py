@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import nibabel
 import numpy as np
@@ -7,7 +8,11 @@ import pandas as pd
 import pytest
 from fmri.scanner_logs import FIRST_PULSE, ONE, TR, TWO, runs_in, write
 from nilearn.glm.first_level import FirstLevelModel, compute_regressor
+from nilearn.maskers import NiftiMasker
+from nilearn.mass_univariate import permuted_ols
 from nilearn.signal import create_cosine_drift
+from scipy.ndimage import gaussian_filter
+from scipy.signal import lfilter
 
 from vending.analysis.cli import main
 from vending.analysis.fmri import (
@@ -19,9 +24,11 @@ from vending.analysis.fmri import (
     variance_inflation,
     write_synthetic,
 )
-from vending.analysis.fmri.first_level import fit_first_level
-from vending.analysis.fmri.group import group_test, peaks, volume
+from vending.analysis.fmri.first_level import _fit, autocorrelations, fit_first_level
+from vending.analysis.fmri.group import cluster_masks, group_test, peaks, region_summary, volume
 from vending.analysis.fmri.images import find_series
+from vending.analysis.fmri.pipeline import first_levels
+from vending.analysis.fmri.regions import interaction
 from vending.task.errors import InputError
 
 STRONG = dict.fromkeys(("delta_ao", "delta_xo", "ppi"), 1.5)
@@ -68,22 +75,81 @@ def test_variance_inflation_follows_the_convolved_regressors_correlation(one):
     pair = [design.convolve(design.modulators(run)[n], times) for n in ("delta_ao", "delta_xo")]
     expected = 1 / (1 - np.corrcoef(pair)[0, 1] ** 2)
     assert variance_inflation([run])["vif_pair"][0] == pytest.approx(expected, rel=1e-3)
+    table = variance_inflation([run])
+    assert table["r_delta_ao_delta_xo"][0] == pytest.approx(np.corrcoef(pair)[0, 1], abs=1e-3)
+    for r, named in ((-0.95, True), (0.5, False)):
+        said = " ".join(design.describe_inflation(table.assign(r_delta_ao_covariance=r)))
+        assert ("delta_ao and covariance correlate" in said) == named
 
 
 @pytest.mark.parametrize(("first", "last"), [("delta_xo", "delta_ao"), ("delta_ao", "delta_xo")])
-def test_each_modulator_is_tested_as_the_last_one_orthogonalised(one, first, last):
+def test_each_modulator_is_tested_as_the_last_one_orthogonalised(one, first, last, monkeypatch):
+    white = lambda data, _: np.zeros(data.shape[1])  # noqa: E731
+    monkeypatch.setattr("vending.analysis.fmri.first_level.autocorrelations", white)
     (series,) = find_series(one[1], one[0], None, None)
-    fitted = fit_first_level([series], 8, {}, None)
+    fitted = fit_first_level([series], 8, {}, None, dict.fromkeys(design.TESTED, 1))
     assert series.skipped == 2 and series.times[0] == pytest.approx(2.5 * TR)
-    others = ["time", "prediction_error", "covariance", "delta_other"]
+    others = [
+        "time",
+        "prediction_error",
+        "covariance",
+        "delta_other",
+        "press_rate",
+        "outcome",
+        "block",
+    ]
     matrix = fitted.designs[0].drop(columns=others)
     assert {"rating_period", "trans_x", "rot_z", "drift_1"} <= set(matrix)
     matrix[last] = design.residual(matrix[last].to_numpy(), [matrix["event"], matrix[first]])
-    model = FirstLevelModel(mask_img=series.mask, smoothing_fwhm=8, noise_model="ar1")
+    model = FirstLevelModel(mask_img=series.mask, smoothing_fwhm=8, noise_model="ols")
     with pytest.warns(RuntimeWarning, match="Generation of a mask"):
         model.fit(nibabel.load(series.bold).slicer[..., 2:], design_matrices=matrix)
     theirs = model.compute_contrast(last, output_type="stat").get_fdata()[fitted.brain]
     np.testing.assert_allclose(fitted.contrasts[last].stat(), theirs, atol=0.02, rtol=0.02)
+
+
+@pytest.mark.parametrize("rho", [0, 0.3, 0.6])
+def test_a_participants_t_is_nominal_in_autocorrelated_noise(one, rho):
+    (series,) = find_series(one[1], one[0], None, None)
+    rng, times = np.random.default_rng(1), 2.91 * np.arange(290)
+    slow = dict(enumerate(rng.normal(size=(6, 290)).cumsum(axis=1))) | design.drifts(times)
+    sticks = design.Train(rng.uniform(0, 840, 500), np.zeros(500), rng.normal(size=500))
+    noise = lfilter([1], [1, -rho], rng.normal(size=(290, 8000)), axis=0)
+    ((_, contrast),) = _fit(series, noise, {"x": design.convolve(sticks, times)}, slow)
+    assert contrast.stat().std() == pytest.approx(1.005, abs=0.03)
+    assert np.mean(np.abs(contrast.stat()) > 1.969) == pytest.approx(0.05, abs=0.008)
+    found = autocorrelations(noise, np.column_stack(list(slow.values())))
+    assert found.mean() == pytest.approx(rho, abs=0.01)
+
+
+def test_an_effect_is_the_signals_size_in_per_cent_whatever_the_modulators_scale(tmp_path):
+    write(tmp_path / "data", plan=TWO * 6)
+    (run,), sizes = runs_in(tmp_path / "data"), {"delta_ao": 0.5, "press_rate": 2}
+    write_synthetic([run], tmp_path, sizes, voxel=8)
+    tiny = replace(run, events=run.events.assign(delta_ao=run.events["delta_ao"] / 1e4))
+    for each in (run, tiny):
+        found = find_series(tmp_path, [each], None, None)
+        maps = first_levels(found, tmp_path / "out", Options(smoothing=0), {})
+        for name, size in sizes.items():
+            inside = values(tmp_path / f"{name}.nii.gz") > 0
+            effect = values(maps["mine", "", name, ""][0])[inside].mean()
+            assert effect == pytest.approx(size, rel=0.12)
+
+
+def test_the_interaction_is_formed_of_neural_activity():
+    rng, times, seconds = np.random.default_rng(1), 2.91 * (np.arange(260) + 0.5), np.arange(750.0)
+    onsets, ones = np.arange(0, 740, 10.0), np.ones(37)
+    blocks = {"same": onsets[::2], "different": onsets[1::2]}
+    blocks = {name: design.Train(each, 10 * ones, ones) for name, each in blocks.items()}
+    neural, sign = gaussian_filter(rng.normal(size=750), 2), np.where(seconds // 10 % 2, -0.5, 0.5)
+    seed, truth = (
+        compute_regressor((seconds, np.ones(750), heights), "spm", times)[0][:, 0]
+        for heights in (neural, neural * sign)
+    )
+    ours = interaction(seed, blocks, times, [np.ones(260)])["ppi"]
+    same, different = (design.convolve(train, times) for train in blocks.values())
+    undeconvolved = seed * (same - different)
+    assert np.corrcoef(ours, truth)[0, 1] > 0.96 > 0.93 > np.corrcoef(undeconvolved, truth)[0, 1]
 
 
 def test_planted_effects_are_found_in_their_own_region_alone(tmp_path):
@@ -94,7 +160,10 @@ def test_planted_effects_are_found_in_their_own_region_alone(tmp_path):
     write(data, "again", plan=ONE * 2, cut=FIRST_PULSE + 4 * 62 + 20, run=2)
     write(data, "again", plan=ONE * 2, blocks=slice(4, None), run=3)
     write_synthetic(runs_in(data), images, STRONG, voxel=12)
-    options = f"--set nu=5 --set k=1 --permutations 500 --jobs 1 --ppi {images.name}/seed.nii.gz"
+    options = (
+        "--model kalman --set nu=5 --set k=1 --permutations 500 --jobs 1 --ppi images/seed.nii.gz "
+        "--roi delta_ao=images/ba9.nii.gz --roi delta_ao=images/dacc.nii.gz"
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path)
         main(["glm", "data", "--images", "images", "--out", "out", *options.split()])
@@ -108,14 +177,23 @@ def test_planted_effects_are_found_in_their_own_region_alone(tmp_path):
         top = table[table["regressor"] == name].iloc[0]
         assert top["t"] == pytest.approx(found.max()) and top["df"] == 9 and top["p"] < 0.05
         assert top["correction"] == ("FDR" if name == "ppi" else "FWE")
+        mask = values(out / f"group/mine/{name}_cluster-{top['cluster']}.nii.gz") > 0
+        assert found[mask].all() and mask[regions[name]].mean() > 0.5
+    rois = pd.read_csv(out / "rois.csv").set_index("region")
+    assert (rois["p"] < 0.05).to_dict() == {"ba9": True, "dacc": False}
+    assert (rois["voxels_under_001"] > 0).tolist() == (rois["mean_p"] < 0.01).tolist() == [1, 0]
     assert len(pd.read_csv(out / "runs.csv")) == 11
     assert list(pd.read_csv(out / "sub-P1/sub-P1_task-mine_run-1_regions.csv")) == ["time", "seed"]
     page = (out / "report.html").read_text(encoding="utf-8")
-    assert page.count("data:image/svg+xml") == 6 and "http" not in page.replace("http-equiv", "")
+    assert page.count("data:image/svg+xml") == 9 and "http" not in page.replace("http-equiv", "")
+    assert "median correlations" in page
 
 
 def effect_maps(folder, effects):
-    inside, paths = np.ones((4, 4, 4), bool), [folder / f"{n}.nii" for n in range(len(effects))]
+    inside, paths = (
+        np.ones((round(len(effects[0]) ** (1 / 3)),) * 3, bool),
+        [folder / f"{n}.nii" for n in range(len(effects))],
+    )
     for path, effect in zip(paths, effects, strict=True):
         volume(effect, inside, np.diag([-2.0, 2, 2, 1]), np.nan).to_filename(path)
     return paths
@@ -145,6 +223,37 @@ def test_a_mask_on_another_grid_and_one_side_confine_the_test(tmp_path):
     nibabel.Nifti1Image(mask, np.diag([-1.0, 1, 1, 1])).to_filename(tmp_path / "mask.nii")
     masked = group_test("delta_ao", maps, Options(permutations=500, mask=tmp_path / "mask.nii"))
     assert len(masked.p) == 7 and peaks(masked)["x"].tolist() == [-2]
+
+
+@pytest.mark.filterwarnings("ignore:Data array used to create a new image")
+def test_clusters_find_a_broad_weak_effect_as_nilearn_does_and_become_masks(tmp_path):
+    effects = gaussian_filter(
+        np.random.default_rng(1).normal(size=(20, 12, 12, 12)), (0, 1, 1, 1), mode="wrap"
+    )
+    options = Options(permutations=1000, cluster_p=0.01)
+    null = group_test("delta_ao", effect_maps(tmp_path, effects.reshape(20, -1)), options)
+    assert null.p.min() > 0.05
+
+    effects[:, :5, :5, :5] += 0.12
+    effects[:, 7:, 7:, 7:] -= 0.12
+    result = group_test("delta_ao", effect_maps(tmp_path, effects.reshape(20, -1)), options)
+    masker = NiftiMasker(result.image(np.ones(12**3)), standardize=None).fit()
+    theirs = permuted_ols(
+        np.ones((20, 1)),
+        effects.reshape(20, -1),
+        n_perm=200,
+        masker=masker,
+        threshold=0.01,
+        random_state=1,
+    )
+    np.testing.assert_allclose(result.p, 10 ** -theirs["logp_max_size"][0], atol=0.1)
+    masks = [mask.get_fdata() > 0 for mask in cluster_masks(result, peaks(result)).values()]
+    assert [(m[:5, :5, :5].any(), m[7:, 7:, 7:].any()) for m in masks] == [(1, 0), (0, 1)]
+    assert sum(masks).sum() == (result.p < 0.05).sum()
+    by_voxel = group_test("delta_ao", sorted(tmp_path.glob("*.nii")), Options(permutations=1000))
+    np.testing.assert_allclose(by_voxel.p, 10 ** -theirs["logp_max_t"][0], atol=0.1)
+    assert (by_voxel.p < 0.05).sum() < (result.p < 0.05).sum() / 2
+    assert region_summary(by_voxel)["t"] == pytest.approx(theirs["t"].max(), rel=1e-4)
 
 
 def test_the_eigenvariate_of_one_shared_series_is_that_series():
@@ -194,6 +303,45 @@ def test_fmripreps_spaces_slice_times_and_unsteady_volumes_are_followed(one):
     assert "res-2" in other.bold.name and other.times[0] == pytest.approx(3 * TR)
     with pytest.raises(InputError, match=r"spaces are: .*T1w"):
         find_series(images, runs, "fsaverage", None)
+
+
+@pytest.mark.parametrize(
+    ("kinds", "choice", "taken"),
+    [
+        (["run-1_echo-1", "run-1", "run-1_echo-2"], None, "run-1"),
+        (["run-1_part-mag", "run-1_part-phase"], None, "run-1_part-mag"),
+        (["run-1_echo-1", "run-1_echo-2", "run-1_echo-3"], "echo-2", "run-1_echo-2"),
+        (["rec-a_run-1", "rec-b_run-1", "run-1"], "rec-a", "rec-a_run-1"),
+        (["run-1_echo-1", "run-1_echo-2"], None, None),
+        (["rec-a_run-1", "run-1"], None, None),
+        (["run-1_part-phase"], None, None),
+        (["run-1"], "rec-a", None),
+    ],
+)
+def test_of_a_runs_several_images_the_right_one_is_taken_or_none(one, kinds, choice, taken):
+    (run,), images = one
+    for path in list(images.glob(f"{BOLD}.*")):
+        content = path.read_bytes()
+        path.unlink()
+        for kind in kinds:
+            path.with_name(path.name.replace("run-1", kind)).write_bytes(content)
+    run = replace(run, facts=ScanFacts(bids_image=choice))
+    if taken:
+        assert f"mine_{taken}_space" in find_series(images, [run], None, None)[0].bold.name
+    else:
+        with pytest.raises(InputError, match=r"needs one image .* --choose"):
+            find_series(images, [run], None, None)
+
+
+def test_an_older_confounds_name_and_a_silent_gap_are_followed(one):
+    runs, images = one
+    confounds = images / f"{FUNC}_desc-confounds_timeseries.tsv"
+    confounds.rename(images / f"{FUNC}_desc-confounds_regressors.tsv")
+    (images / f"{BOLD}.json").write_text(json.dumps({"RepetitionTime": TR, "DelayTime": 0.8}))
+    assert find_series(images, runs, None, None)[0].times[0] == pytest.approx(2 * TR + 0.6)
+    (images / f"{FUNC}_desc-confounds_regressors.tsv").rename(str(confounds).replace("n-1", "n-2"))
+    with pytest.raises(InputError, match=r"has no .*confounds_timeseries"):
+        find_series(images, runs, None, None)
 
 
 def test_another_tr_is_refused(one, tmp_path):

@@ -1,1 +1,1 @@
-"""Dynamic causal modelling."""
+"""Dynamic causal modelling: a network → regions' series and inputs → fits → a verdict → a page."""
