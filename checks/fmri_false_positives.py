@@ -21,7 +21,8 @@ from vending.analysis.fmri.group import ALPHA, group_test
 from vending.analysis.fmri.images import find_series, load, read_mask
 from vending.analysis.fmri.pipeline import first_levels
 
-TOLERATED = (0.04, 0.06)  # the uncorrected rate, of the group and of single participants
+# Uncorrected rates. The group's t test is conservative when some people's effects are far noisier.
+TOLERATED = {"first": (0.045, 0.055), "group": (0.03, 0.06)}
 FIRST_LEVEL_FREEDOM = 280  # near enough for every run here
 
 
@@ -65,7 +66,8 @@ def check(logs: Path, protocol: str, studies: int) -> bool:
             f"of voxels there and {group.mean():.4f} in the group; studies of {studies} with a "
             f"corrected voxel {voxel:.0f}, cluster {cluster:.0f}, voxel in a region {region:.0f}"
         )
-        passed &= all(TOLERATED[0] < rate.mean() < TOLERATED[1] for rate in (first, group))
+        for rate, (low, high) in zip((first, group), TOLERATED.values(), strict=True):
+            passed &= low < rate.mean() < high
         passed &= stats.binom.sf(counts.max() - 1, studies, ALPHA) > 0.001
     return passed
 
