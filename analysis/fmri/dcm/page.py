@@ -43,7 +43,7 @@ def write_report(
     noise_prior: tuple[float, float],
 ) -> None:
     """Write the page, and its tables with it."""
-    drawn = "Black arrows are connections, red ones are modulated, and grey ones are drives."
+    drawn = "Black is a connection, and grey a drive. Orange is modulated; as a box, its own link."
     tables = [
         Table("dcm_fits", results.fits, "Each participant's fits. Those in brackets are controls."),
         *(
@@ -131,7 +131,7 @@ def _draw_model(axes: Axes, wiring: Wiring, network: Network) -> None:
         boxes.append(text.get_bbox_patch())
         if drives.any():
             arrow = {"arrowstyle": "-|>", "color": GREY, "patchB": boxes[-1]}
-            start = place * 1.15 + (0, 0.65 if place[1] >= 0 else -0.65)
+            start = place * (1.5, 1.1) + (0, 0.48 if place[1] > -0.1 else -0.62)
             label = ", ".join(inputs[drives])
             axes.annotate(label, place, start, ha="center", color=GREY, arrowprops=arrow)
     for to, source in np.argwhere(wiring.a & ~np.eye(len(places), dtype=bool)):
