@@ -131,7 +131,7 @@ def _draw_model(axes: Axes, wiring: Wiring, network: Network) -> None:
         boxes.append(text.get_bbox_patch())
         if drives.any():
             arrow = {"arrowstyle": "-|>", "color": GREY, "patchB": boxes[-1]}
-            start = place * (1.5, 1.1) + (0, 0.48 if place[1] > -0.1 else -0.62)
+            start = place * (1.5, 1.1) + (0, 0.6 if place[1] > -0.1 else -0.72)
             label = ", ".join(inputs[drives])
             axes.annotate(label, place, start, ha="center", color=GREY, arrowprops=arrow)
     for to, source in np.argwhere(wiring.a & ~np.eye(len(places), dtype=bool)):
