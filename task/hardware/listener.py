@@ -52,6 +52,7 @@ class Listener:
         except (EOFError, OSError):
             cause = "The process that reads the buttons died, and is being started again."
             heard.append(Input(time.perf_counter(), "lost", "device", cause))
+            self.close()
             self._start()
         return heard + self._watch()
 
