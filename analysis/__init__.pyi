@@ -22,6 +22,8 @@ from .inference.checks import scrutinise as scrutinise
 from .inference.cohort import FittedCohort as FittedCohort
 from .inference.comparison import compare as compare
 from .inference.comparison import comparisons as comparisons
+from .inference.evidence import Pooled as Pooled
+from .inference.evidence import fit_pooled as fit_pooled
 from .inference.fitting import fit as fit
 from .inference.fitting import fit_group as fit_group
 from .inference.fitting import fit_recordings as fit_recordings
@@ -38,6 +40,7 @@ from .models.beliefs import trace as trace
 from .models.model import Model as Model
 from .models.parameter import Parameter as Parameter
 from .models.rule import Rule as Rule
+from .models.rule import Step as Step
 from .planning.figures import plot_belief_curves as plot_belief_curves
 from .planning.figures import plot_confusion as plot_confusion
 from .planning.figures import plot_parameter_maps as plot_parameter_maps

@@ -35,7 +35,7 @@ def dense_minimum(likelihood: Likelihood, model: Model) -> float:
         columns = zip(places.T, axes, strict=True)
         points = np.column_stack([np.interp(u, np.arange(len(a)), a) for u, a in columns])
         starts = np.zeros((len(points), 3))
-        return sweep(learner(rule), rule.size, choices, ks, points, starts, limits, np.nan, 1e-7)[0]
+        return sweep(*learner(rule), choices, ks, points, starts, limits, np.nan, 1e-7)[0]
 
     places = np.indices([len(axis) for axis in axes]).reshape(len(axes), -1).T.astype(float)
     nll = exact(choices.ks, places)

@@ -48,7 +48,7 @@ def fit_recordings(
     jobs: int | None = None,
 ) -> pd.DataFrame:
     """``fit`` with no warnings, for a caller that shows ``left_out`` itself."""
-    chosen = get_models(models)
+    chosen = get_models(models, pooled=False)
     rows = Workers(jobs).map(partial(fit_rows, models=chosen), fittable(recorded), "fitting")
     parameters = dict.fromkeys(name for row in rows for fitted in row for name in fitted)
     first = [*KEY, "model", "n_choices", "n_parameters", "nll", "bic"]

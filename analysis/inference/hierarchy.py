@@ -1,190 +1,265 @@
-"""Hierarchical estimates by empirical Bayes: each participant's fit borrows from the group's.
+"""Fit a model to a cohort as a whole: its rule's parameters shared, and people's weights pooled."""
 
-Parameters come from a multivariate normal distribution (on a log scale unless they can be
-negative, and clipped to their bounds), and ``k`` from a log-normal one. Expectation-maximisation
-fits both. The likelihood is flat in ``k`` between delays, so the sum over ``k`` is exact; the other
-parameters are integrated by adaptive importance sampling.
-"""
-
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
-from scipy.stats import multivariate_normal, multivariate_t
 
-from ..data.keys import KEY
-from ..data.recordings import Data, Recording, cohorts
+from ...task.errors import InputError
+from ..data.keys import with_key
+from ..data.recordings import Cohort, Data, cohorts
 from ..jobs import Workers
-from ..models._threshold.likelihood import Likelihood
-from ..models._threshold.parameters import K
 from ..models.catalogue import ModelName, get_models
 from ..models.model import Model
-from ..models.parameter import Parameter
+from ..models.parameter import Values
+from ..models.parts import Part, Rows
 from .fitting import fittable
+from .pooling import Person, Pooling, Population, held_out_losses, pool, units_of
+from .sharing import HUGE, share
 
-ROUNDS = (512,) * 6 + (2048,)  # samples per participant in each round
-UPDATES = 15  # of the group's distribution, in each round
-FROM_GROUP = 0.125  # the share of samples drawn from the group, in case a proposal misses a mode
-QUANTILES = (0.5, 0.025, 0.975)
+KEPT_BYTES = 250_000_000  # of one kind of rows. The rest are worked out again at each pass
+Z_95 = 1.959964
+T = TypeVar("T", Rows, np.ndarray)
 
 
 class Hierarchy(NamedTuple):
-    """``estimates`` has a row per recording, model and parameter: the posterior median
-    (``estimate``), its 95% interval (``low``, ``high``) and the effective number of ``samples``.
-    ``group`` has the distribution's median (``estimate``) and the range that holds 95% of people.
+    """``estimates`` has a row per recording, model and parameter, with its ``estimate`` and 95%
+    interval (``low``, ``high``). ``group`` has the mean, and the range that holds 95% of people.
     """
 
     estimates: pd.DataFrame
     group: pd.DataFrame
 
 
-@dataclass(frozen=True)
-class _Normal:
-    mean: np.ndarray
-    covariance: np.ndarray
+@dataclass(frozen=True, eq=False)
+class PartFit:
+    """One part of a model, pooled. ``losses`` has each person's held-out loss and rows."""
+
+    part: Part
+    pooling: Pooling
+    losses: np.ndarray
 
 
-@dataclass(frozen=True)
-class _Samples:
-    """One participant's importance samples."""
+@dataclass(frozen=True, eq=False)
+class CohortFit:
+    """A model's fits to a cohort. The tables are those of the first fit."""
 
-    points: np.ndarray  # samples × parameters, on their scales
-    log_density: np.ndarray  # of the proposal at each
-    likelihood: np.ndarray  # k × samples, relative to the largest
-    edges: np.ndarray  # log k between the rows
+    cohort: Cohort
+    model: Model
+    shared: Sequence[Values]  # for each fit
+    errors: Values
+    parts: tuple[PartFit, ...]
+
+    @property
+    def population(self) -> pd.DataFrame:
+        """Each parameter's ``mean``, and its ``sd`` over people: 0 for one that they share."""
+        rows = [(name, value, 0.0) for name, value in self.shared[0].items()]
+        for fit in self.parts:
+            mean, variance = fit.pooling.population
+            rows += zip(fit.part.weights, mean[0], np.sqrt(variance[0]), strict=True)
+            rows += [(name, fit.pooling.noise[0], 0.0) for name in fit.part.link.noise]
+        table = pd.DataFrame(rows, columns=["parameter", "mean", "sd"])
+        return with_key(self.cohort.key | {"model": self.model.name}, table)
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        """Each person's ``estimate`` of each parameter, with its posterior ``sd``."""
+        population, people = self.population, [r.participant for r in self.cohort.recordings]
+        means = pd.DataFrame(
+            dict(zip(population["parameter"], population["mean"], strict=True)), people
+        )
+        sds = pd.DataFrame({name: self.errors.get(name, np.nan) for name in means}, people)
+        for fit in self.parts:
+            assert fit.pooling.quadratic
+            mean, covariance = fit.pooling.quadratic.posterior(fit.pooling.population.first)
+            means[list(fit.part.weights)] = mean[0]
+            sds[list(fit.part.weights)] = np.sqrt(np.einsum("pww->pw", covariance[0]))
+        return pd.DataFrame(
+            {
+                "participant": np.repeat(people, means.shape[1]),
+                "session": self.cohort.session,
+                "protocol": self.cohort.protocol,
+                "model": self.model.name,
+                "parameter": np.tile(means.columns, len(people)),
+                "estimate": means.to_numpy().ravel(),
+                "sd": sds.to_numpy().ravel(),
+            }
+        )
+
+
+class Fitter:
+    """Fits models to one cohort, and works out once what they have in common.
+
+    Parameters
+    ----------
+    seen
+        Whether each fit (rows) may see each block number (columns). By default, one sees all.
+    borrowed
+        Gives a model's population (``mean`` and ``sd`` by parameter), which is then not fitted.
+    """
+
+    def __init__(
+        self,
+        cohort: Cohort,
+        seen: np.ndarray | None = None,
+        borrowed: Callable[[Model], pd.DataFrame] | None = None,
+    ) -> None:
+        self.cohort, self.people, self.borrowed = cohort, cohort.recordings, borrowed
+        self.seen = np.ones((1, last_block(cohort) + 1), bool) if seen is None else seen
+        self.plan = [block.conditions for person in self.people for block in person.blocks]
+        self._habits: dict[tuple, tuple[Callable[[int], Rows], PartFit]] = {}
+
+    def fit(self, model: Model) -> CohortFit:
+        """Fit a model. To fit several in threads, first fit one that has the same habits."""
+        acting, *others = model.parts(self.plan)
+        known = self.borrowed(model)["mean"] if self.borrowed else {}
+        start = {p.name: float(known.get(p.name, p.default)) for p in model.shared}
+        values, errors = [start] * len(self.seen), {}
+        rows, habit = self._habit(model, acting)
+        if model.shared and acting.learnt and not all(name in known for name in start):
+            learn = partial(self._learn, acting)
+            values, errors = share(
+                model.shared,
+                values,
+                learn,
+                self._person(rows, None),
+                self.seen,
+                habit.part.link,
+                habit.pooling,
+            )
+        fits = tuple(self._fit(model, part, values) for part in (acting, *others))
+        return CohortFit(self.cohort, model, values, errors, fits)
+
+    def refit(self, fitted: CohortFit, model: Model) -> PartFit:
+        """Fit the first part of a related model, at the shared values already found."""
+        return self._fit(model, model.parts(self.plan)[0], fitted.shared)
+
+    def _habit(self, model: Model, part: Part) -> tuple[Callable[[int], Rows], PartFit]:
+        """A part's rows, and its fit with nothing learnt."""
+        plain = replace(
+            part,
+            learnt=(),
+            link=replace(part.link, lapse=False) if part.link.noise.get("lapse") else part.link,
+        )
+        key = (part.name, part.habits, model.name if self.borrowed else "")
+        if key not in self._habits:
+            rows = _kept(lambda index: part.rows(self.people[index]))
+            start = Pooling.blank(len(self.seen), len(self.people), len(part.habits), 0.0)
+            units = np.ones((len(self.seen), len(part.habits)))
+            self._habits[key] = (
+                rows,
+                self._pool(model, plain, self._person(rows, None), start, units),
+            )
+        return self._habits[key]
+
+    def _fit(self, model: Model, part: Part, values: Sequence[Values]) -> PartFit:
+        rows, habit = self._habit(model, part)
+        if not part.learnt and part.link == habit.part.link:
+            return habit
+
+        def learnt(index: int) -> np.ndarray:
+            distinct = list({tuple(own.items()): own for own in values}.values())
+            made = self._learn(part, index, distinct)
+            return np.array([made[distinct.index(own)] for own in values])
+
+        person = self._person(rows, _kept(learnt) if part.learnt else None)
+        squares, counts = np.zeros((len(self.seen), len(part.learnt))), np.zeros(len(self.seen))
+        for own, terms in map(person, range(len(self.people))):
+            if not np.abs(terms).max(initial=0) < HUGE:
+                raise InputError(f"{model.name}: the beliefs are not finite at {dict(values[0])}.")
+            visible = self.seen[:, own.blocks]
+            squares += np.einsum("fwr,fwr,fr->fw", terms, terms, visible)
+            counts += visible.sum(axis=1)
+        more = units_of(squares, counts)
+        units = np.hstack([np.ones((len(more), len(part.habits))), more])
+        return self._pool(model, part, person, habit.pooling.widened(more), units)
+
+    def _pool(
+        self,
+        model: Model,
+        part: Part,
+        person: Callable[[int], Person],
+        start: Pooling,
+        units: np.ndarray,
+    ) -> PartFit:
+        noise = next(iter(part.link.noise.values()), 0.0)
+        if self.borrowed:
+            known = self.borrowed(model)
+            own = known.reindex(part.weights)
+            mean = np.broadcast_to(own["mean"].fillna(0), units.shape)
+            start = replace(
+                start, population=Population(mean, np.where(own["sd"] > 0, own["sd"], units) ** 2)
+            )
+            noise = next((known["mean"][n] for n in part.link.noise if n in known.index), noise)
+        start = replace(start, noise=np.full(len(units), noise))
+        fitted = pool(person, self.seen, part.link, start, units, fixed=bool(self.borrowed))
+        losses = held_out_losses(person, self.seen, part.link, fitted)
+        return PartFit(part, fitted, losses)
+
+    def _person(
+        self, rows: Callable[[int], Rows], learnt: Callable[[int], np.ndarray] | None
+    ) -> Callable[[int], Person]:
+        def person(index: int) -> Person:
+            own = rows(index)
+            return own, learnt(index) if learnt else np.empty((len(self.seen), 0, len(own.blocks)))
+
+        return person
+
+    def _learn(self, part: Part, index: int, sets: Sequence[Values]) -> list[np.ndarray]:
+        assert part.learn
+        with np.errstate(over="ignore", invalid="ignore"):  # values that overflow are passed over
+            return part.learn(self.people[index], sets)
 
 
 def hierarchical_fit(
     recorded: Data,
     models: Iterable[ModelName] | None = None,
     workers: Workers | None = None,
-    seed: int = 1,
     jobs: int | None = None,
 ) -> Hierarchy:
-    """Fit each model to the participants of each protocol and session together."""
-    tasks = [(c.recordings, m) for c in cohorts(fittable(recorded)) for m in get_models(models)]
-    results = (workers or Workers(jobs)).map(partial(_fit, seed=seed), tasks, "hierarchical fits")
-    tail = ["model", "parameter", "estimate", "low", "high"]
-    return Hierarchy(
-        pd.DataFrame([r for rows, _ in results for r in rows], columns=[*KEY, *tail, "samples"]),
-        pd.DataFrame([r for _, rows in results for r in rows], columns=[*KEY[1:], *tail]),
-    )
+    """Fit each model, by default the paper's, to each protocol and session's people together."""
+    tasks = [(c, m) for c in cohorts(fittable(recorded)) for m in get_models(models, pooled=False)]
+    if not tasks:
+        raise InputError("nobody can be fitted.")
+    tables = (workers or Workers(jobs)).map(_intervals, tasks, "hierarchical fits")
+    return Hierarchy(*(pd.concat(own, ignore_index=True) for own in zip(*tables, strict=True)))
 
 
-def _fit(task: tuple[Sequence[Recording], Model], seed: int) -> tuple[list[tuple], list[tuple]]:
-    (recorded, model), rng = task, np.random.default_rng(seed)
-    likelihoods = [Likelihood(recording.blocks) for recording in recorded]
-    free = [p for p in model.parameters(likelihoods[0].choices.actions) if p != K]
-    own = [likelihood.maximise(model) for likelihood in likelihoods]
-    starts = np.array([[p.to_scale(fitted[p.name]) for p in free] for fitted in own])
-    unit = np.eye(len(free))
-    proposals = [_Normal(start, unit / 4) for start in starts]
-    group = _Normal(np.median(starts, axis=0), np.diag(starts.var(axis=0)) + unit)
-    k = _Normal(np.zeros(1), np.full((1, 1), 4.0))
-
-    for count in ROUNDS:
-        samples = [
-            _draw(likelihood, model, free, proposal, group, count, rng)
-            for likelihood, proposal in zip(likelihoods, proposals, strict=True)
-        ]
-        for _ in range(UPDATES):
-            weights, k_weights = zip(*(_posterior(s, group, k) for s in samples), strict=True)
-            people = [_moments(s.points, w) for s, w in zip(samples, weights, strict=True)]
-            delays = [_k_moments(s.edges, w, k) for s, w in zip(samples, k_weights, strict=True)]
-            group, k = _pool(people), _pool(delays)
-        proposals = [_adapt(*each) for each in zip(proposals, people, weights, strict=True)]
-
-    estimates = []
-    for recording, s in zip(recorded, samples, strict=True):
-        weight, k_weight = _posterior(s, group, k)
-        scaled = np.quantile(s.points, QUANTILES, axis=0, weights=weight, method="inverted_cdf")
-        ranks = np.interp(QUANTILES, np.append(0, k_weight.cumsum()), ndtr(_standard(s.edges, k)))
-        rows = _named(model, free, scaled, _quantiles(k, ranks))
-        estimates += [(*recording.key.values(), *row, 1 / (weight @ weight)) for row in rows]
-    rows = _named(model, free, _quantiles(group, QUANTILES), _quantiles(k, QUANTILES))
-    return estimates, [(recorded[0].session, recorded[0].protocol, *row) for row in rows]
+def last_block(cohort: Cohort) -> int:
+    """The highest number among a cohort's blocks."""
+    return max(block.number for person in cohort.recordings for block in person.blocks)
 
 
-def _draw(
-    likelihood: Likelihood,
-    model: Model,
-    free: Sequence[Parameter],
-    proposal: _Normal,
-    group: _Normal,
-    count: int,
-    rng: np.random.Generator,
-) -> _Samples:
-    near = multivariate_t(proposal.mean, proposal.covariance, df=4)
-    wide, share = multivariate_normal(group.mean, group.covariance), round(count * FROM_GROUP)
-    draws = near.rvs(count - share, random_state=rng), wide.rvs(share, random_state=rng)
-    points = np.concatenate(draws).reshape(count, -1)
-    density = np.logaddexp(
-        np.log1p(-FROM_GROUP) + near.logpdf(points), np.log(FROM_GROUP) + wide.logpdf(points)
-    )
-    nll = likelihood.table(model, {p.name: p.from_scale(points[:, i]) for i, p in enumerate(free)})
-    inner = np.log(likelihood.k_edges[1 : len(nll)])
-    relative = np.exp(nll.min() - nll).astype(np.float32)
-    return _Samples(points, density, relative, np.concatenate([[-1e3], inner, [1e3]]))
+def _intervals(task: tuple[Cohort, Model]) -> Hierarchy:
+    cohort, model = task
+    fitted, parameters = Fitter(cohort).fit(model), model.parameters(cohort.actions)
+    tables = []
+    for table in (fitted.estimates, fitted.population.rename(columns={"mean": "estimate"})):
+        low, high = (
+            table["parameter"].map({p.name: getattr(p, end) for p in parameters})
+            for end in ("low", "high")
+        )
+        middle, margin = table["estimate"], Z_95 * table.pop("sd")
+        ends = {"estimate": middle, "low": middle - margin, "high": middle + margin}
+        tables.append(table.assign(**{name: end.clip(low, high) for name, end in ends.items()}))
+    return Hierarchy(*tables)
 
 
-def _standard(edges: np.ndarray, k: _Normal) -> np.ndarray:
-    return (edges - k.mean[0]) / np.sqrt(k.covariance[0, 0])
+def _kept(make: Callable[[int], T]) -> Callable[[int], T]:
+    """Remember each person's arrays, for as many people as fit in ``KEPT_BYTES``."""
+    kept: dict[int, T] = {}
+    room = KEPT_BYTES
 
+    def get(index: int) -> T:
+        nonlocal room
+        if index in kept:
+            return kept[index]
+        made = make(index)
+        if (size := sum(part.nbytes for part in made)) <= room:
+            kept[index], room = made, room - size
+        return made
 
-def _k_prior(edges: np.ndarray, k: _Normal) -> np.ndarray:
-    return np.diff(ndtr(_standard(edges, k))) + 1e-15
-
-
-def _posterior(s: _Samples, group: _Normal, k: _Normal) -> tuple[np.ndarray, np.ndarray]:
-    """The posterior weight of each sample, and of each interval of k."""
-    offsets = s.points - group.mean
-    log_ratio = -np.sum(offsets @ np.linalg.inv(group.covariance) * offsets, axis=1) / 2
-    log_ratio -= s.log_density
-    ratio, prior = np.exp(log_ratio - log_ratio.max()) + 1e-200, _k_prior(s.edges, k)
-    weights, k_weights = ratio * (prior @ s.likelihood), prior * (s.likelihood @ ratio)
-    return weights / weights.sum(), k_weights / k_weights.sum()
-
-
-def _moments(points: np.ndarray, weights: np.ndarray) -> _Normal:
-    mean = weights @ points
-    return _Normal(mean, (weights * (points - mean).T) @ (points - mean))
-
-
-def _k_moments(edges: np.ndarray, weights: np.ndarray, k: _Normal) -> _Normal:
-    """The posterior moments of log k, which within each interval keeps the prior's shape."""
-    z, scale = _standard(edges, k), weights / _k_prior(edges, k)
-    density = np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
-    first, second = -scale @ np.diff(density), 1 - scale @ np.diff(z * density)
-    return _Normal(
-        k.mean + first * np.sqrt(k.covariance[0]), k.covariance * max(second - first**2, 0)
-    )
-
-
-def _pool(people: Sequence[_Normal]) -> _Normal:
-    """The group's distribution. One imagined person with unit variance keeps it from collapsing."""
-    means = np.array([person.mean for person in people])
-    offsets = means - means.mean(axis=0)
-    scatter = offsets.T @ offsets + sum(person.covariance for person in people)
-    return _Normal(means.mean(axis=0), (scatter + np.eye(len(scatter))) / (len(people) + 1))
-
-
-def _adapt(old: _Normal, seen: _Normal, weights: np.ndarray) -> _Normal:
-    """The next proposal. Where few samples count, it leans on a narrowed copy of the last."""
-    effective = 1 / (weights @ weights)
-    return _Normal(seen.mean, (effective * seen.covariance + old.covariance) / (effective + 3))
-
-
-def _quantiles(normal: _Normal, ranks: Sequence[float] | np.ndarray) -> np.ndarray:
-    return normal.mean + np.outer(ndtri(ranks), np.sqrt(np.diag(normal.covariance)))
-
-
-def _named(
-    model: Model, free: Sequence[Parameter], scaled: np.ndarray, log_k: np.ndarray
-) -> list[tuple]:
-    """Rows of model, parameter and its quantiles in their own units."""
-    columns = [*zip(free, scaled.T, strict=True), *([(K, log_k[:, 0])] if model.rule else [])]
-    return [(model.name, p.name, *p.from_scale(column).tolist()) for p, column in columns]
+    return get

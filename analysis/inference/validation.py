@@ -30,7 +30,7 @@ def cross_validate(
     A recording needs two blocks.
     """
     usable = [recording for recording in fittable(recorded) if len(recording.blocks) > 1]
-    work = partial(_held_out, models=get_models(models))
+    work = partial(_held_out, models=get_models(models, pooled=False))
     rows = (workers or Workers(jobs)).map(work, usable, "cross-validating")
     columns = [*KEY, "model", "block", "n_choices", "nll"]
     return pd.DataFrame([row for own in rows for row in own], columns=columns)

@@ -1,4 +1,4 @@
-"""The models by name: a learning rule or none, with or without the repeat term."""
+"""The models by name: the pooled ones, the paper's, and a researcher's own."""
 
 import runpy
 from collections.abc import Iterable
@@ -11,7 +11,9 @@ from ._threshold.model import ThresholdModel
 from .delta_rules import MBRL, PREDICTION_ERROR
 from .kalman import KALMAN, KALMAN_DRIFT
 from .model import Model
+from .pooled.model import HABIT, PooledModel
 from .rule import Rule
+from .tally import TALLY
 
 RULES = (KALMAN, KALMAN_DRIFT, PREDICTION_ERROR, MBRL)
 _RESERVED = {  # the other columns of the fits table
@@ -20,48 +22,55 @@ _RESERVED = {  # the other columns of the fits table
 }
 
 
-def _with_repeat(model: ThresholdModel) -> ThresholdModel:
-    return replace(model, name=f"{model.name}+repeat", repeat=True)
+def _papers(rule: Rule | None, name: str) -> list[ThresholdModel]:
+    plain = ThresholdModel(name, rule, static=not rule)
+    return [plain, replace(plain, name=f"{name}+repeat", repeat=True)]
 
 
-_PLAIN = (
-    *(ThresholdModel(rule.name, rule) for rule in RULES),
-    ThresholdModel("static", static=True),
-)
-BUILT_IN = {
-    model.name: model
-    for model in (*_PLAIN, *map(_with_repeat, _PLAIN), ThresholdModel("repeat", repeat=True))
-}
+def _with_habit(rule: Rule) -> PooledModel:
+    return PooledModel(f"{HABIT}+{rule.name}", rule)
+
+
+_PLAIN, _REPEATING = zip(*(_papers(r, r.name) for r in RULES), _papers(None, "static"), strict=True)
+PAPERS = (*_PLAIN, *_REPEATING, ThresholdModel("repeat", repeat=True))
+POOLED = (PooledModel(HABIT), *map(_with_habit, (KALMAN, PREDICTION_ERROR, MBRL, TALLY)))
+BUILT_IN: dict[str, Model] = {m.name: m for m in (*POOLED, _with_habit(KALMAN_DRIFT), *PAPERS)}
 ModelName = str | Path | Rule | Model
 
 
-def get_model(name: ModelName) -> Model:
+def get_model(name: ModelName, pooled: bool = False) -> Model:
     """A model, from a built-in name, a ``Rule``, or the path of a file that defines one.
 
-    A name or path may end in ``+repeat``.
+    A path may start with ``habit+``, or end in ``+repeat``. A ``Rule`` gets habit if ``pooled``.
     """
     if isinstance(name, Model):
         return name
     if isinstance(name, Rule):
-        return _own_model(name)
+        return _own_model(name, pooled, False)
     text = str(name).strip()
     if text.lower() in BUILT_IN:
         return BUILT_IN[text.lower()]
-    path = Path(text.removesuffix("+repeat"))
+    habit = text.lower().startswith(f"{HABIT}+")
+    path = Path(text[len(HABIT) + 1 :] if habit else text.removesuffix("+repeat"))
     if path.suffix != ".py" or not path.is_file():
         raise InputError(
             f"model is {text}; it must be a .py file, or one of {', '.join(BUILT_IN)}."
         )
-    model = _own_model(_read_rule(path))
-    return _with_repeat(model) if text.endswith("+repeat") else model
+    return _own_model(_read_rule(path), habit or pooled, text.endswith("+repeat"))
 
 
-def get_models(names: Iterable[ModelName] | str | None = None) -> list[Model]:
-    """The models named, each once. ``None`` or ``all`` stands for every built-in one."""
+def get_models(
+    names: Iterable[ModelName] | str | None = None, pooled: bool | None = None
+) -> list[Model]:
+    """The models named, each once. ``None`` or ``all`` stands for the built-in ones.
+
+    Those are the ``pooled`` ones, or the paper's, or by default both.
+    """
     listed = names.split(",") if isinstance(names, str) else ["all"] if names is None else names
+    every = [model for model in (*POOLED, *PAPERS) if pooled in (None, model.pooled)]
     models: dict[str, Model] = {}
     for name in dict.fromkeys(listed):
-        for model in BUILT_IN.values() if name == "all" else [get_model(name)]:
+        for model in every if name == "all" else [get_model(name, bool(pooled))]:
             if models.setdefault(model.name, model) != model:
                 raise InputError(f"two different models are named {model.name}.")
     if not models:
@@ -76,16 +85,20 @@ def _read_rule(path: Path) -> Rule:
         rows = [f.lineno for f in extract_tb(error.__traceback__) if f.filename == str(path)]
         where = f"{path}, row {rows[-1]}" if rows else path
         raise InputError(f"{where}: {type(error).__name__}: {error}") from error
-    rules = [rule for rule in defined if isinstance(rule, Rule) and rule not in RULES]
+    rules = [rule for rule in defined if isinstance(rule, Rule) and rule not in (*RULES, TALLY)]
     if len(rules) != 1:
         raise InputError(f"{path} defines {len(rules)} rules; it must define one Rule.")
     return rules[0]
 
 
-def _own_model(rule: Rule) -> ThresholdModel:
-    names = [parameter.name for parameter in rule.parameters]
-    if rule.name in BUILT_IN and rule not in RULES:
+def _own_model(rule: Rule, pooled: bool, repeat: bool) -> Model:
+    names = [*(parameter.name for parameter in rule.parameters), *rule.term_names]
+    if {rule.name, f"{HABIT}+{rule.name}"} & set(BUILT_IN) and rule not in (*RULES, TALLY):
         raise InputError(f"{rule.name} is a built-in model; give your rule another name.")
-    if taken := {name for name in names if name in _RESERVED or names.count(name) > 1}:
-        raise InputError(f"{rule.name}: the parameter name {taken.pop()} is taken.")
-    return ThresholdModel(rule.name, rule)
+    if (rule.terms or rule.lapse) and (repeat or not pooled):
+        raise InputError(f"{rule.name} has terms of its own in the choice; put {HABIT}+ before it.")
+    model = _with_habit(rule) if pooled and not repeat else _papers(rule, rule.name)[repeat]
+    used = [*(p.name for p in model.parameters()), *(() if model.pooled else _RESERVED)]
+    if taken := [name for name in names if used.count(name) > 1]:
+        raise InputError(f"{rule.name}: the name {taken[0]} is taken.")
+    return model

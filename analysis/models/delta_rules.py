@@ -1,9 +1,10 @@
-"""The Kalman filter's two rivals, which learn at a fixed rate ``alpha``."""
+"""The Kalman filter's two rivals, which learn at a fixed rate, ``alpha`` a second."""
 
 import numpy as np
 
 from .parameter import Parameter
-from .rule import Rule, State
+from .rule import Rule, State, Step
+from .unrolling import Numbers
 
 # The likelihood is rough near 1, where the prediction-error rule overshoots, so the grid is
 # logarithmic at the low end and crowds together again at the high end.
@@ -13,54 +14,32 @@ ALPHA = Parameter(
 )
 
 
-def ignorant(parameters: State) -> State:
+def ignorant(parameters: Numbers, causes: int, outcomes: int) -> State:
     """M = 0."""
-    return (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    return (np.zeros((causes, outcomes)),)
 
 
-def share_error(
-    state: State, parameters: State, left: float, right: float, o1: float, o2: float
-) -> State:
+def share_error(state: State, parameters: Numbers, step: Step) -> State:
     """M += alpha a (o - M'a)': the causes present share one summed error."""
-    l1, l2, r1, r2, b1, b2 = state
-    (alpha,) = parameters
-    change1 = alpha * (o1 - (l1 * left + r1 * right + b1))
-    change2 = alpha * (o2 - (l2 * left + r2 * right + b2))
-    return (
-        l1 + left * change1,
-        l2 + left * change2,
-        r1 + right * change1,
-        r2 + right * change2,
-        b1 + change1,
-        b2 + change2,
-    )
+    (M,), (alpha,), a = state, parameters, step.causes
+    return (M + np.outer(a, alpha * (step.outcomes - a @ M * step.seconds)),)
 
 
-def uniform(parameters: State) -> State:
-    """T = 1/3. The chance of no outcome is what O1 and O2 leave, so the state omits it."""
-    return (1 / 3, 1 / 3, 1 / 3, 1 / 3, 1 / 3, 1 / 3)
+def uniform(parameters: Numbers, causes: int, outcomes: int) -> State:
+    """Each outcome is as likely as none. The chance of none is what the others leave."""
+    return (np.full((causes, outcomes), 1 / (outcomes + 1)),)
 
 
-def track_transitions(
-    state: State, parameters: State, left: float, right: float, o1: float, o2: float
-) -> State:
+def track_transitions(state: State, parameters: Numbers, step: Step) -> State:
     """T += alpha (o - T), for the action taken. Waiting stands in the background's place."""
-    l1, l2, r1, r2, w1, w2 = state
-    (alpha,) = parameters
-    wait = 1 - left - right
-    return (
-        l1 + alpha * left * (o1 - l1),
-        l2 + alpha * left * (o2 - l2),
-        r1 + alpha * right * (o1 - r1),
-        r2 + alpha * right * (o2 - r2),
-        w1 + alpha * wait * (o1 - w1),
-        w2 + alpha * wait * (o2 - w2),
-    )
+    (T,), (alpha,), (left, right, _, *cues) = state, parameters, step.causes
+    present = np.array([left, right, 1 - left - right, *cues])
+    return (T + alpha * present[:, None] * (step.outcomes - T * step.seconds),)
 
 
 def taken(belief: np.ndarray, background: np.ndarray, pressed: np.ndarray) -> np.ndarray:
     """The outcome expected from the action taken, with nothing added."""
-    return np.where(pressed, belief, background)
+    return pressed * belief + (1 - pressed) * background
 
 
 PREDICTION_ERROR = Rule("prediction-error", (ALPHA,), ignorant, share_error)

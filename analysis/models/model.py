@@ -4,13 +4,15 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from ...task.errors import InputError
 from ...task.schedule import Conditions
 from ..data.recordings import Block
 from .parameter import Parameter, Values, complete
+from .parts import Part
 from .pressing import Pressing
 from .rule import Rule
 
@@ -82,6 +84,7 @@ class Model(ABC):
 
     name: str
     rule: Rule | None = None
+    pooled: ClassVar[bool] = False  # whether it can be fitted only to everyone together
 
     @abstractmethod
     def parameters(self, actions: int = 2) -> tuple[Parameter, ...]:
@@ -91,9 +94,26 @@ class Model(ABC):
     def score(self, blocks: Sequence[Block], values: Values) -> Fit:
         """How well these values predict the blocks."""
 
-    @abstractmethod
     def fit(self, blocks: Sequence[Block], within: Bounds | None = None) -> Fit:
-        """The values that predict the blocks best. ``within`` narrows some parameters' bounds."""
+        """The values that predict these blocks best. ``within`` narrows some parameters' bounds."""
+        raise InputError(f"{self.name} is fitted to everyone together; use fit_pooled.")
+
+    @abstractmethod
+    def parts(self, plan: Sequence[Conditions]) -> tuple[Part, ...]:
+        """What it explains in blocks like these. Its beliefs are judged on the first part."""
+
+    @property
+    def shared(self) -> tuple[Parameter, ...]:
+        """The parameters that are no weights. In a pooled fit, everyone shares their values."""
+        return self.rule.parameters if self.rule else ()
+
+    def misfit(self, plan: Sequence[Conditions]) -> str:
+        """Why it cannot apply to blocks like these, if it cannot."""
+        return ""
+
+    def people(self, actions: int = 2) -> tuple[Values, ...]:
+        """The values of some real people, where they are known."""
+        return ()
 
     @abstractmethod
     def play(

@@ -10,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..models._threshold.policy import drive
-from ..models.kalman import kalman_step
+from ..models.addresses import kernels
+from ..models.kalman import KALMAN_DRIFT
+from ..models.rule import FlatRule, Shape
 from . import factorized, sequence
 from .models import Parameters, compiled
 from .policy import choose, has_diverged
@@ -22,6 +24,8 @@ STEP = 0.1
 BUSY = round(ACTION_SECONDS / STEP)
 PROMPT = round(sequence.PROMPT / 1e6 / STEP)
 NEVER = 1 << 60
+KALMAN_RULE = FlatRule(KALMAN_DRIFT, Shape())
+_, _kalman_step = kernels(KALMAN_RULE)
 
 
 class Box(NamedTuple):
@@ -120,5 +124,6 @@ def play_kalman(box: Box, learnt: tuple[float, ...], p: KalmanParameters) -> tup
         for now in range(second, second + BUSY):
             box.rewards[now], due = deliver(schedule, due, now, pressed and now == second)
             fed = fed or box.rewards[now]
-        learnt = kalman_step(learnt, p.nu, p.drift, 1.0 * pressed, 0.0, 1.0 * fed, 0.0)
+        step = (1.0 * pressed, 0.0, 1.0, 1.0 * fed, 0.0, 1.0, second * STEP)
+        learnt = _kalman_step(learnt, (p.nu, p.drift), step)
     return learnt

@@ -15,6 +15,7 @@ from . import schedules
 from .days import PRESSED, PROTOCOL, REWARDED, VISITED, Day, Rat, write_day
 from .learners import (
     ACTION_SECONDS,
+    KALMAN_RULE,
     STEP,
     Box,
     KalmanParameters,
@@ -63,7 +64,7 @@ class Learner:
     def naive(self) -> Any:
         """What it knows before the first day."""
         if self.name in KALMAN:
-            return kalman.start(())
+            return KALMAN_RULE.start((0.0, 0.0))
         memory = find_model(self.name).memory
         return np.zeros((5**memory if memory else 4, 4))
 

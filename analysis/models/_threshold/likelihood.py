@@ -7,13 +7,15 @@ import numpy as np
 
 from ....task.log import MICROSECONDS, microseconds
 from ...data.recordings import Block
+from ..lanes import LANES
 from ..model import Bounds, Model
 from ..rule import Rule
 from .choices import K_MAX, Choices, pack, static_preferences
-from .learner import learner
+from .learner import learn, learner, new_states
 from .parameters import WEIGHTS, K
 from .policy import Weights, best_weights
-from .search import FIRST_GRID, search
+from .search import FIRST_GRID, evolve, search
+from .steps import new_program, write_block
 from .sweep import sweep
 
 
@@ -48,8 +50,25 @@ class Likelihood:
             return np.array([[self._without_rule(w, (w, w))[0] for w in map(tuple, weights)]])
         own = np.column_stack([points[parameter.name] for parameter in model.rule.parameters])
         ks, held = self.choices.ks if ks is None else ks, ((0.0, 0.0, 0.0),) * 2
-        arguments = (model.rule.size, self.choices, ks, own, weights, held, np.inf, np.inf)
-        return sweep(learner(model.rule), *arguments)[0]
+        arguments = (self.choices, ks, own, weights, held, np.inf, np.inf)
+        return sweep(*learner(model.rule), *arguments)[0]
+
+    def preferences(self, model: Model, values: Mapping[str, float]) -> np.ndarray:
+        """The preference at each of the packed choices."""
+        if not model.rule:
+            return self._static
+        (code, size), choices = learner(model.rule), self.choices
+        lanes, found = np.repeat(model.rule.own(values), LANES), np.zeros((1, len(choices.chosen)))
+        for (bins, width), (p, o, c), (p_end, o_end, _) in zip(
+            choices.bins, choices.bounds, choices.bounds[1:], strict=False
+        ):
+            program, cursor = new_program(bins, p_end - p, o_end - o)
+            events = choices.presses[p:p_end], choices.outcomes[o:o_end]
+            rows = write_block(
+                program, cursor, *events, bins, width, microseconds(values["k"]), choices.actions
+            )
+            learn(code, program[:rows], lanes, new_states(size), found, c, 1)
+        return found[0]
 
     def maximise(self, model: Model, within: Bounds | None = None) -> dict[str, float]:
         """The best parameters, their ``nll``, and the interval ``k_low`` to ``k_high`` of that fit.
@@ -81,8 +100,9 @@ class Likelihood:
         edges, (k_min, k_max) = self.k_edges, bounds["k"]
         allowed = (edges[:-1] <= k_max) & (np.append(edges[1:-1], np.inf) > k_min)
         grid = _grid(rule, tuple(bounds[parameter.name] for parameter in rule.parameters))
-        arguments = (rule.size, self.choices, self.choices.ks[allowed], grid, start, limits)
-        nll, k, point, weights = search(learner(rule), *arguments)
+        arguments = (self.choices, self.choices.ks[allowed], grid, start, limits)
+        find = search if len(grid) in FIRST_GRID else evolve
+        nll, k, point, weights = find(*learner(rule), *arguments)
 
         index = np.searchsorted(self.choices.ks, k)
         k_low, k_high = edges[index : index + 2].tolist()
@@ -95,7 +115,7 @@ class Likelihood:
 
 @cache
 def _spaced(rule: Rule) -> np.ndarray:
-    return np.array([p.values(FIRST_GRID[len(rule.parameters)]) for p in rule.parameters])
+    return np.array([p.values(FIRST_GRID.get(len(rule.parameters), 48)) for p in rule.parameters])
 
 
 def _grid(rule: Rule, bounds: tuple[tuple[float, float], ...]) -> np.ndarray:

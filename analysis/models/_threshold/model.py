@@ -8,12 +8,13 @@ from functools import lru_cache
 import numpy as np
 
 from ....task.schedule import Conditions
-from ...data.recordings import Block
+from ...data.recordings import Block, Recording
 from ..model import Bounds, Fit, Model, Played, Trace
 from ..parameter import Parameter, Values
+from ..parts import Logistic, Part, Rows
 from ..pressing import Pressing
 from .likelihood import Likelihood
-from .parameters import WEIGHTS, K
+from .parameters import TAU, WEIGHTS, K
 from .player import play_block
 from .replay import trace_block
 
@@ -64,6 +65,32 @@ class ThresholdModel(Model):
     def trace(self, blocks: Sequence[Block], values: Values) -> list[Trace]:
         assert self.rule
         return [trace_block(block, self.rule, values) for block in blocks]
+
+    @property
+    def shared(self) -> tuple[Parameter, ...]:
+        return (*self.rule.parameters, K) if self.rule else ()
+
+    def parts(self, plan: Sequence[Conditions]) -> tuple[Part, ...]:
+        names = [p.name for p in self.parameters(max(len(c.earns) for c in plan)) if p in WEIGHTS]
+        habits = tuple(name for name in names if name != TAU.name)
+
+        def rows(recording: Recording) -> Rows:
+            choices = _packed(recording.blocks).choices
+            terms, made = {"rho": choices.previous, "bias": choices.chosen**2}, choices.chosen != 0
+            numbers = np.repeat([b.number for b in recording.blocks], np.diff(choices.bounds[:, 2]))
+            columns = np.array([terms[name] for name in habits], "f").reshape(-1, len(made))
+            return Rows(columns[:, made], (choices.chosen[made] > 0).astype("f"), numbers[made])
+
+        def learn(recording: Recording, sets: Sequence[Values]) -> list[np.ndarray]:
+            likelihood = _packed(recording.blocks)
+            made = likelihood.choices.chosen != 0
+            return [likelihood.preferences(self, own)[None, made].astype("f") for own in sets]
+
+        return (
+            Part(
+                "choice", Logistic(), habits, rows, tuple(names[: len(names) - len(habits)]), learn
+            ),
+        )
 
     def distinct(self, parameter: Parameter, blocks: Sequence[Block]) -> np.ndarray:
         if parameter == K:

@@ -9,13 +9,14 @@ from numba.extending import register_jitable
 
 from ....task.log import microseconds
 from ....task.schedule import EARNED, FREE, TAIL_BINS, Conditions, decide_bin
+from ..addresses import Address
 from ..compiling import compiled
+from ..lanes import LANES
 from ..model import LEFT, RIGHT, WAIT, Played
 from ..parameter import Parameter
 from ..pressing import Pressing
 from ..rule import Rule, State
-from .lanes import LANES
-from .learner import Learner, learn, learner, new_states
+from .learner import learn, learner, new_states
 from .parameters import WEIGHTS
 from .policy import Weights, drive
 from .steps import LENGTH, add_choice, add_outcome, add_step, begin, new_program
@@ -62,8 +63,7 @@ def play_block(
     free_snack = int(c.free_snack != c.earns["left"])
     tau, rho, bias = (float(parameters.get(weight.name, 0)) for weight in WEIGHTS)
     presses, outcomes, state = _play(
-        learner(rule),
-        rule.size,
+        *learner(rule),
         np.array(own, float).repeat(LANES),
         microseconds(parameters.get("k", 0)),
         (tau, rho, bias),
@@ -85,7 +85,7 @@ def play_block(
 
 @compiled
 def _play(
-    rule: Learner,
+    rule: Address,
     size: int,
     parameters: np.ndarray,
     k: int,

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..addresses import Address
 from ..compiling import compiled, compiled_leaf
 from .choices import Choices
-from .learner import Learner
 from .policy import Weights
 from .sweep import row_weights, sweep
 
@@ -35,7 +35,7 @@ class Patch(NamedTuple):
 
 @compiled
 def search(
-    rule: Learner,
+    rule: Address,
     size: int,
     choices: Choices,
     ks: np.ndarray,
@@ -151,3 +151,32 @@ def _dip(nll: np.ndarray, p: int, side: int, dimensions: int) -> float:
         dip += max(0.0, nll[middle - stride] - 2 * nll[middle] + nll[middle + stride]) / 2
         stride *= side
     return dip
+
+
+def evolve(
+    rule: Address,
+    size: int,
+    choices: Choices,
+    ks: np.ndarray,
+    grid: np.ndarray,
+    start: Weights,
+    limits: tuple[Weights, Weights],
+) -> tuple[float, int, np.ndarray, Weights]:
+    """``search`` for a rule with too many parameters for a grid, by seeded differential evolution."""
+    from scipy.optimize import differential_evolution
+
+    def tried(places: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        axis = np.linspace(0, 1, grid.shape[1])
+        points = np.column_stack([np.interp(p, axis, g) for p, g in zip(places, grid, strict=True)])
+        starts = np.tile(start, (len(points), 1))
+        return points, *sweep(rule, size, choices, ks, points, starts, limits, math.nan, tolerance)
+
+    best = differential_evolution(
+        lambda places: np.minimum(tried(places, TOLERANCE)[1].min(axis=0), 1e12),
+        [(0, 1)] * len(grid),
+        **{"seed": 0, "tol": 0, "atol": 0.01, "maxiter": 200, "polish": False},
+        vectorized=True,
+        updating="deferred",
+    )
+    points, nll, weights = tried(best.x[:, None], 0.0)
+    return nll.min(), ks[nll.argmin()], points[0], row_weights(weights[nll.argmin()], 0)

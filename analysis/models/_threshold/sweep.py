@@ -5,17 +5,18 @@ From one distinct ``k`` to the next, usually one block changes, so only that one
 
 import numpy as np
 
+from ..addresses import Address
 from ..compiling import compiled, compiled_leaf
+from ..lanes import LANES
 from .choices import Choices
-from .lanes import LANES
-from .learner import Learner, learn, new_states
+from .learner import learn, new_states
 from .policy import TERMS, Weights, remeasure, settle
 from .steps import new_program, write_block
 
 
 @compiled
 def sweep(
-    rule: Learner,
+    rule: Address,
     size: int,
     choices: Choices,
     ks: np.ndarray,

@@ -1,0 +1,202 @@
+"""The verdict on learning: do beliefs predict held-out blocks better than habit alone?"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from ...task.errors import InputError
+from ..behaviour.statistics import ALPHA, holm
+from ..data.keys import with_key
+from ..data.recordings import Cohort, Data, cohorts
+from ..jobs import Workers
+from ..models.catalogue import ModelName, get_model, get_models
+from ..models.model import Model
+from ..models.pooled.beliefs import BLIND_WEIGHTS
+from ..models.pooled.model import HABIT, PooledModel
+from ..models.pooled.regressions import rating_scale
+from .fitting import fittable
+from .hierarchy import CohortFit, Fitter, last_block
+
+FEWEST = 8  # people, for a verdict or a population of their own
+MAX_FOLDS = 12
+TOO_FEW = f"a verdict needs at least {FEWEST} participants"
+ONE_BLOCK = "a verdict needs two blocks, so that one can be held out"
+COLUMNS = [
+    *("protocol", "session", "model", "participants", "n_choices", "choice_nll", "timing_nll"),
+    *(
+        "rating_rmse",
+        "gain",
+        "t",
+        "p",
+        "p_adjusted",
+        "p_control",
+        "learns",
+        "behind",
+        "p_behind",
+        "note",
+    ),
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled:
+    """What ``fit_pooled`` found. docs/analysis.md describes the columns.
+
+    ``evidence`` has a row per cohort and model, ``estimates`` one per person, model and parameter,
+    and ``population`` each parameter's mean and sd over people. ``gains`` has each person's
+    held-out gain over habit.
+    """
+
+    evidence: pd.DataFrame
+    estimates: pd.DataFrame
+    population: pd.DataFrame
+    gains: pd.DataFrame
+    fits: tuple[CohortFit, ...]
+
+    def best(self, cohort: Cohort) -> CohortFit | None:
+        """The fit of the learner that predicts a cohort best, whether or not it beats habit."""
+        learners = [f for f in self.fits if f.cohort.key == cohort.key and f.model.rule]
+        return min(learners, key=lambda fit: fit.parts[0].losses[:, 0].sum(), default=None)
+
+
+def fit_pooled(
+    logs: Data, models: Iterable[ModelName] | None = None, jobs: int | None = None
+) -> Pooled:
+    """Fit habit, and habit with each learner, to each protocol and session's people together.
+
+    Each block of everyone is held out in turn, and predicted by a fit to the others. With fewer
+    than 8 people, the population and the rules' parameters are those of the original study.
+
+    Parameters
+    ----------
+    logs
+        The table from ``read_logs``, or its recordings.
+    models
+        Pooled models' names, or ``Rule`` objects. By default the five built-in ones.
+    jobs
+        How many cores to use. By default, all.
+    """
+    chosen = pooled_models(models)
+    found = [compare_pooled(cohort, chosen, jobs) for cohort in cohorts(fittable(logs))]
+    if not found:
+        raise InputError(
+            "nobody can be fitted: that takes a finished block with presses and outcomes."
+        )
+    tables = ((own.evidence, own.estimates, own.population, own.gains) for own in found)
+    evidence, estimates, population, gains = (
+        pd.concat(t, ignore_index=True) for t in zip(*tables, strict=True)
+    )
+    return Pooled(
+        evidence, estimates, population, gains, tuple(f for own in found for f in own.fits)
+    )
+
+
+def pooled_models(names: Iterable[ModelName] | None) -> list[Model]:
+    """The pooled models named, with ``habit`` first."""
+    models = get_models(names, pooled=True)
+    for model in models:
+        if not model.pooled:
+            raise InputError(f"{model.name} is not a pooled model; those start with {HABIT}+.")
+    return list(dict.fromkeys([get_model(HABIT), *models]))
+
+
+def compare_pooled(cohort: Cohort, models: Sequence[Model], jobs: int | None = None) -> Pooled:
+    """``fit_pooled`` for one cohort. The first of the ``models`` is habit."""
+    seen = _folds(cohort)
+    fitter = cohort_fitter(cohort, seen)
+    misfits = {m.name: why for m in models if (why := m.misfit(fitter.plan))}
+    habit, learners = fitter.fit(models[0]), [m for m in models[1:] if m.name not in misfits]
+    fits = [habit, *Workers(jobs).map(fitter.fit, learners, "pooling")]
+    people = [recording.participant for recording in cohort.recordings]
+    losses = pd.DataFrame({f.model.name: f.parts[0].losses[:, 0] for f in fits}, people)
+    gains = losses.rsub(losses[HABIT], axis=0)
+
+    table = pd.DataFrame([_scores(fit) for fit in fits]).set_index("model")
+    table["gain"] = gains.sum()
+    note = TOO_FEW if len(people) < FEWEST else ONE_BLOCK if len(seen) < 3 else ""
+    if learners and not note:
+        table["t"], table["p"] = _above_zero(gains.drop(columns=HABIT))
+        behind = gains.drop(columns=HABIT).rsub(gains[table["gain"].drop(HABIT).idxmax()], axis=0)
+        table["behind"], table["p_behind"] = (
+            behind.sum(),
+            (2 * _above_zero(behind)[1]).clip(upper=1),
+        )
+        table["p_adjusted"] = holm(table["p"])
+        ahead = [fit for fit in fits if table["p_adjusted"][fit.model.name] < ALPHA]
+        controlled = Workers(jobs).map(partial(_beyond_blind_twin, fitter), ahead, "controls")
+        table["p_control"] = pd.Series(controlled, [fit.model.name for fit in ahead], float)
+    table = table.reindex(index=[m.name for m in models], columns=COLUMNS[3:])
+    table["learns"] = table["p_control"] < ALPHA
+    table["note"] = [f"left out: {misfits[m]}" if m in misfits else note for m in table.index]
+    long = (
+        gains.rename_axis("participant")
+        .reset_index()
+        .melt("participant", var_name="model", value_name="gain")
+    )
+    return Pooled(
+        with_key(cohort.key, table.rename_axis("model").reset_index()),
+        pd.concat([fit.estimates for fit in fits], ignore_index=True),
+        pd.concat([fit.population for fit in fits], ignore_index=True),
+        with_key(cohort.key, long),
+        tuple(fits),
+    )
+
+
+def cohort_fitter(cohort: Cohort, seen: np.ndarray | None = None) -> Fitter:
+    """A fitter of pooled models. Too few people for a population borrow the study's."""
+    human = all(h.species == "human" for r in cohort.recordings for h in r.headers)
+    return Fitter(cohort, seen, _study if human and len(cohort.recordings) < FEWEST else None)
+
+
+def _beyond_blind_twin(fitter: Fitter, fitted: CohortFit) -> float:
+    """The p of what beliefs gain beside those of a twin who saw the presses but no outcome.
+
+    Beliefs grow with pressing, so they can stand in for a habit that the model lacks. The twin's
+    do that as well. A rule's own terms and lapse are on both sides.
+    """
+    assert isinstance(fitted.model, PooledModel)
+    blind, both = (
+        fitter.refit(fitted, replace(fitted.model, beliefs=beliefs)).losses[:, 0]
+        for beliefs in (BLIND_WEIGHTS, (*fitted.model.beliefs, *BLIND_WEIGHTS))
+    )
+    return _above_zero(pd.DataFrame(blind - both))[1][0]
+
+
+def _study(model: Model) -> pd.DataFrame:
+    assert isinstance(model, PooledModel)
+    return model.study
+
+
+def _folds(cohort: Cohort) -> np.ndarray:
+    """The first fit sees every block, and each of the others misses one, or every twelfth."""
+    numbers = sorted({b.number for r in cohort.recordings for b in r.blocks if b.conditions.earns})
+    seen = np.ones((1 + min(len(numbers), MAX_FOLDS), last_block(cohort) + 1), bool)
+    seen[1 + np.arange(len(numbers)) % MAX_FOLDS, numbers] = False
+    return seen
+
+
+def _scores(fit: CohortFit) -> dict[str, object]:
+    totals = {part.part.name: part.losses for part in fit.parts}
+    widths = np.array([high - low for low, high in map(rating_scale, fit.cohort.recordings)])
+    squares, ratings = totals["rating"].T
+    return {
+        "model": fit.model.name,
+        "participants": len(widths),
+        "n_choices": int(fit.parts[0].losses[:, 1].sum()),
+        **{
+            f"{name}_nll": totals[name][:, 0].sum()
+            for name in ("choice", "timing")
+            if name in totals
+        },
+        "rating_rmse": np.sqrt(squares @ widths**2 / ratings.sum()) if ratings.any() else np.nan,
+    }
+
+
+def _above_zero(values: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """Each column's t statistic over people, and its one-sided p."""
+    t = values.mean() / values.sem().where(values.std() > 1e-9)
+    return t, pd.Series(stdtr(len(values) - 1, -t), t.index)

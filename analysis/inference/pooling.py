@@ -1,0 +1,194 @@
+"""Pool people's weights by empirical Bayes: expectation-maximisation with a Laplace step.
+
+Each person's weights come from a normal distribution, whose means and variances are fitted. Many
+*fits* run side by side, each on its own share of the blocks, and none sees another's.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..models.parts import Logistic, Normal, Rows
+
+# In units in which a term's typical size is about 1:
+MEAN_VARIANCE = 25.0  # the prior on a population's mean
+IMAGINED_VARIANCE = 0.1  # of one imagined person, who keeps a population's spread from collapsing
+LONGEST_STEP = 1.5
+TOLERANCE = 0.02  # posterior standard deviations
+MAX_PASSES = 60
+CHUNK = 2048  # rows that stay in the processor's cache
+
+Person = tuple[Rows, np.ndarray]  # with the learnt terms: fits × terms × rows
+
+
+class Population(NamedTuple):
+    """A normal distribution of weights, for each fit."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+
+    @property
+    def first(self) -> "Population":
+        """That of the first fit alone."""
+        return Population(self.mean[:1], self.variance[:1])
+
+
+class Quadratic(NamedTuple):
+    """Each person's log likelihood of weights w: ``pull`` w - w' ``information`` w / 2."""
+
+    information: np.ndarray  # fits × people × weights × weights
+    pull: np.ndarray
+
+    @property
+    def first(self) -> "Quadratic":
+        """That of the first fit alone."""
+        return Quadratic(self.information[:1].copy(), self.pull[:1].copy())
+
+    def posterior(self, population: Population) -> tuple[np.ndarray, np.ndarray]:
+        """Each person's mean and covariance."""
+        precision = 1 / population.variance[:, None]
+        covariance = np.linalg.inv(
+            self.information + precision[..., None] * np.eye(precision.shape[-1])
+        )
+        return _times(covariance, self.pull + precision * population.mean[:, None]), covariance
+
+    def population(self, start: Population, units: np.ndarray, rounds: int) -> Population:
+        """Move a population toward the one that explains everyone best."""
+        (mean, variance), eye = start, np.eye(units.shape[-1])
+        for _ in range(rounds):
+            precision = 1 / variance[:, None]
+            covariance = np.linalg.inv(self.information + precision[..., None] * eye)
+            kept = precision[..., None] * (eye - covariance * precision[:, :, None])
+            known = kept.sum(axis=1) + eye / (MEAN_VARIANCE * units[..., None] ** 2)
+            own = _times(covariance, self.pull)
+            mean = np.linalg.solve(known, (precision * own).sum(axis=1)[..., None])[..., 0]
+            offsets = own + _times(covariance, precision * mean[:, None]) - mean[:, None]
+            # MacKay's form of the update has EM's fixed point, and reaches it sooner.
+            measured = (1 - np.einsum("fpww->fpw", covariance) * precision).sum(axis=1)
+            variance = ((offsets**2).sum(axis=1) + IMAGINED_VARIANCE * units**2) / (measured + 1)
+        return Population(mean, variance)
+
+    def log_evidence(self, population: Population, units: np.ndarray) -> np.ndarray:
+        """Each fit's log likelihood with the weights integrated out, plus its population's prior."""
+        (mean, variance), (means, covariance) = population, self.posterior(population)
+        fit = (means * (self.pull + (mean / variance)[:, None])).sum(axis=2)
+        cost = (np.log(variance) + mean**2 / variance).sum(axis=1, keepdims=True)
+        spread = variance / units**2
+        prior = np.log(spread) + IMAGINED_VARIANCE / spread + (mean / units) ** 2 / MEAN_VARIANCE
+        return ((fit + np.linalg.slogdet(covariance)[1] - cost).sum(axis=1) - prior.sum(axis=1)) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Pooling:
+    """Where the fits stand. ``noise`` is the link's own parameter, and ``quadratic`` the first fit's."""
+
+    weights: np.ndarray  # fits × people × weights
+    population: Population
+    noise: np.ndarray
+    quadratic: Quadratic | None = None
+
+    @classmethod
+    def blank(cls, fits: int, people: int, weights: int, noise: float) -> "Pooling":
+        """Before any data."""
+        population = Population(np.zeros((fits, weights)), np.ones((fits, weights)))
+        return cls(np.zeros((fits, people, weights)), population, np.full(fits, noise))
+
+    def widened(self, units: np.ndarray) -> "Pooling":
+        """The same with further weights, at 0, which have these ``units``."""
+        more = (0, units.shape[1])
+        mean = np.pad(self.population.mean, [(0, 0), more])
+        population = Population(mean, np.hstack([self.population.variance, units**2]))
+        return Pooling(np.pad(self.weights, [(0, 0), (0, 0), more]), population, self.noise)
+
+
+def pool(
+    person: Callable[[int], Person],
+    seen: np.ndarray,
+    link: Logistic | Normal,
+    start: Pooling,
+    units: np.ndarray,
+    fixed: bool = False,
+) -> Pooling:
+    """Fit the weights, and unless it is ``fixed``, their population.
+
+    ``seen`` says whether each fit (rows) may see each block number (columns). ``units`` is the size
+    of a weight (fits × weights) that moves the answers by about 1.
+    """
+    now = start
+    for passes in range(MAX_PASSES):
+        quadratic, sums = _expand(person, seen, link, now)
+        rough = fixed or (passes < 2 and not start.weights.any())
+        population = now.population if rough else quadratic.population(now.population, units, 2)
+        means, covariance = quadratic.posterior(population)
+        step = means - now.weights
+        reach = np.abs(step / units[:, None]).max(axis=2, keepdims=True) * max(1, passes / 20)
+        weights = now.weights + step / np.maximum(reach / LONGEST_STEP, max(1, passes / 20))
+        freedom = np.einsum("fpij,fpij->f", covariance, quadratic.information)
+        noise = now.noise if fixed else link.renew(now.noise, sums, freedom)
+        moved = np.abs(step / np.sqrt(np.einsum("fpww->fpw", covariance))).max()
+        settled = moved < TOLERANCE and np.allclose(noise, now.noise, rtol=0.01)
+        now = replace(
+            now, weights=weights, population=population, noise=noise, quadratic=quadratic.first
+        )
+        if settled and (fixed or not rough):
+            break
+    return now
+
+
+def chunks(person: Person) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """A person's rows, some at a time: all terms (fits × terms × rows), answers and blocks."""
+    rows, learnt = person
+    for first in range(0, len(rows.answers), CHUNK):
+        some = slice(first, first + CHUNK)
+        terms = rows.terms[None, :, some]
+        if learnt.shape[1]:
+            habits = np.broadcast_to(terms, (len(learnt), *terms.shape[1:]))
+            terms = np.concatenate([habits, learnt[..., some]], axis=1)
+        yield terms, rows.answers[some], rows.blocks[some]
+
+
+def held_out_losses(
+    person: Callable[[int], Person], seen: np.ndarray, link: Logistic | Normal, fitted: Pooling
+) -> np.ndarray:
+    """Each person's summed loss and number of rows, from the fits that did not see those rows."""
+    totals = np.zeros((fitted.weights.shape[1], 2))
+    for index, total in enumerate(totals):
+        for terms, answers, blocks in chunks(person(index)):
+            unseen, rows = np.nonzero(~seen[:, blocks])
+            means = (fitted.weights[:, index, None].astype("f") @ terms)[unseen, 0, rows]
+            total += (
+                link.loss(means.astype(float), answers[rows], fitted.noise[unseen]).sum(),
+                len(rows),
+            )
+    return totals
+
+
+def units_of(squares: np.ndarray, rows: Sequence[float] | np.ndarray) -> np.ndarray:
+    """The units of learnt terms, from their sums of squares. A rule's parameters set their size."""
+    typical = np.sqrt(squares.T / np.maximum(rows, 1)).T
+    return 0.5 / np.where(typical > 1e-12, typical, 0.5)
+
+
+def _expand(
+    person: Callable[[int], Person], seen: np.ndarray, link: Logistic | Normal, at: Pooling
+) -> tuple[Quadratic, np.ndarray]:
+    """Everyone's likelihood around their present weights, and the sums for ``link.renew``."""
+    fits, people, count = at.weights.shape
+    information, score = np.zeros((fits, people, count, count)), np.zeros((fits, people, count))
+    sums, noise, visible = np.zeros((2, fits)), at.noise[:, None].astype("f"), seen.astype("f")
+    for index in range(people):
+        weights = at.weights[:, index, None].astype("f")
+        for terms, answers, blocks in chunks(person(index)):
+            curvature, slope, more = link.working((weights @ terms)[:, 0], answers, noise)
+            counts = visible.take(blocks, axis=1)
+            information[:, index] += (terms * (curvature * counts)[:, None]) @ terms.mT
+            score[:, index] += (terms @ (slope * counts)[..., None])[..., 0]
+            for total, values in zip(sums, more, strict=False):
+                total += (values * counts).sum(axis=1)
+    return Quadratic(information, score + _times(information, at.weights)), sums
+
+
+def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return (matrices @ vectors[..., None])[..., 0]
