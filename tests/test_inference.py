@@ -56,24 +56,24 @@ def test_the_profile_rises_by_the_threshold_at_each_end():
 def test_hierarchical_estimates_match_quadrature():
     recorded, model = people("static", 8), get_model("static")
     estimates, group = hierarchical_fit(recorded, [model])
-    centre = np.log(group.estimate[0])
-    spread, grid = (centre - np.log(group.low[0])) / 1.96, np.linspace(-3, 6.9, 1500)
+    spread, grid = (group.high[0] - group.estimate[0]) / 1.96, np.linspace(0, 60, 3000)
     for person, found in zip(recorded, estimates.estimate, strict=True):
-        nll = Likelihood(person.blocks).table(model, {"tau": np.exp(grid)})[0]
-        posterior = norm.logpdf(grid, centre, spread) - nll
+        nll = Likelihood(person.blocks).table(model, {"tau": grid})[0]
+        posterior = norm.logpdf(grid, group.estimate[0], spread) - nll
         median = np.interp(0.5, np.exp(posterior - logsumexp(posterior)).cumsum(), grid)
-        assert np.log(found) == pytest.approx(median, abs=0.03)
+        assert found == pytest.approx(median, rel=0.03)
 
 
-def test_hierarchical_estimates_lie_nearer_the_truth():
-    recorded = people("kalman", 12)
+def test_a_cohort_shares_the_rules_parameters_and_k():
+    group = replace(
+        population(load_protocol("exp1"), "kalman", None, "steady", 2), given={"nu": 2, "k": 1}
+    )
+    recorded = [group.person(index) for index in range(20)]
     estimates = hierarchical_fit(recorded, ["kalman"]).estimates
-    shrunk = estimates.pivot(index="participant", columns="parameter", values="estimate")
-    own = fit_recordings(recorded, ["kalman"])
-    for name in ("nu", "k", "tau"):
-        true = np.array([r.headers[0].about["parameters"][name] for r in recorded])
-        errors = [np.mean(np.log(table[name].to_numpy() / true) ** 2) for table in (shrunk, own)]
-        assert errors[0] < errors[1]
+    found = estimates.pivot(index="participant", columns="parameter", values="estimate")
+    assert found["nu"].unique() == pytest.approx([2], rel=0.5)
+    assert found["k"].unique() == pytest.approx([1], rel=0.3)
+    assert np.corrcoef(found["tau"], [group.parameters(i)["tau"] for i in range(20)])[0, 1] > 0.9
 
 
 def test_predictive_checks_replay_each_persons_design():

@@ -3,7 +3,15 @@ import pandas as pd
 import pytest
 from pingouin import power_ttest
 
-from vending.analysis import InputError, Workers, parameter_maps, power, recover
+from vending.analysis import (
+    InputError,
+    Workers,
+    parameter_maps,
+    power,
+    read_logs,
+    recover,
+    simulate,
+)
 from vending.analysis.cli import main
 from vending.analysis.jobs import resumable
 
@@ -17,16 +25,37 @@ def test_power_agrees_with_the_noncentral_t():
         assert curve[n] == pytest.approx(power_ttest(size, n, contrast="paired"), abs=0.04)
 
 
-def test_power_takes_the_best_model_fitted_to_its_protocol():
-    fits = pd.DataFrame(
-        [
-            ("exp1", "static", 90, 1, None),
-            ("exp1", "repeat", 95, None, 2),
-            ("exp2", "repeat", 9, None, 2),
-        ],
-        columns=["protocol", "model", "bic", "tau", "rho"],
+def test_no_default_uses_a_model_that_is_told_the_answer(tmp_path):
+    (tmp_path / "brief.yaml").write_text("blocks: brief.csv")
+    (tmp_path / "brief.csv").write_text(
+        "duration,p_earn,p_free,free_snack\n" + "4,.2,.2,A\n4,.2,.2,B\n" * 3
     )
-    assert set(power("exp1", fits=fits, pool=20).summary.model) == {"static"}
+    fits = pd.DataFrame({"model": ["static"], "bic": [1], "tau": [10]})
+    found = power(tmp_path / "brief.yaml", fits=fits, pool=300).summary.set_index("measure")
+    assert set(found.model) == {"habit+kalman"} and found.needed.fillna(601)["share"] > 60
+
+
+@pytest.mark.parametrize("term", ["difference", "correlation"])
+def test_power_between_people_is_high_with_an_effect_and_low_without(term, monkeypatch):
+    monkeypatch.setattr("vending.analysis.planning.sample_size.SIZES", (60,))
+    monkeypatch.setattr("vending.analysis.planning.sample_size.STUDIES", 60)
+    sizes = (0, 1.5 if term == "difference" else 0.8)
+    none, large = (power(pool=150, **{term: size}).curve["power"].max() for size in sizes)
+    assert none < 0.25 and large > 0.8
+
+
+def test_recovery_of_pooled_models_counts_studies():
+    found = recover(models=["habit", "habit+kalman"], studies=1)
+    assert found.confusion.query("model == winner")["share"].tolist() == [1, 1]
+    assert found.summary.set_index("parameter")["correlation"]["background"] > 0.6
+
+
+def test_simulated_runs_keep_the_protocols_timing(tmp_path):
+    (tmp_path / "p.yaml").write_text("blocks: p.csv\nrating_seconds: 8\npause_seconds: 5")
+    (tmp_path / "p.csv").write_text("duration,p_earn,p_free,free_snack\n10,.2,.2,A\n10,.2,.2,B\n")
+    simulate(tmp_path / "p.yaml", None, 1, 1, tmp_path / "data")
+    times = read_logs(tmp_path / "data").groupby("event", observed=True)["time"].agg(list)
+    assert times["block_start"] == [0, 25] and times["rating_end"] == [20, 45]
 
 
 def test_no_effect_needs_more_participants_than_any_study_has():

@@ -1,8 +1,7 @@
-"""Which tests a study gets: the paper's, then those between groups and between sessions."""
+"""The paper's tests of behaviour, and the table that holds every test."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, fields
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -48,38 +47,27 @@ def scores(sample: BehaviourSample) -> pd.DataFrame:
     return table.assign(press_rate=rates).dropna(axis=1, how="all")
 
 
-def group_tests(
-    key: Mapping[str, str], values: pd.DataFrame, groups: pd.Series, *, ranks: bool = False
-) -> pd.DataFrame:
-    """Compare ``groups`` on each column of ``values``; both are indexed by participant.
-
-    ``key`` fills the columns that name the sample. Use ``ranks`` for fitted parameters, which are
-    skewed and may sit on a bound.
-    """
-    groups = groups.reindex(values.index).where(lambda group: group != "")
-    names = sorted(groups.dropna().unique())
-    if len(names) < 2:
-        return _table(key, [])
-    contrast = (" − " if len(names) == 2 else ", ").join(names)
-    test = statistics.compare_ranks if ranks else statistics.compare_means
-    return _table(key, [(f"{m}_by_group", contrast, test(values[m], groups)) for m in values])
-
-
-def within_tests(
-    key: Mapping[str, str], by: str, tables: Mapping[str, pd.DataFrame], *, ranks: bool = False
-) -> pd.DataFrame:
-    """Compare each pair of ``tables``, such as sessions, within the participants who are in both.
-
-    Each table is indexed by participant. Pairs that share fewer than two people get no rows.
-    """
-    test = statistics.wilcoxon if ranks else statistics.paired_t
+def signal_tests(sample: BehaviourSample, plain: BehaviourSample) -> pd.DataFrame:
+    """Compare a signalled sample with an unsignalled one, within those who are in both."""
+    first, second = (scores(each).filter(["rating", "share"]) for each in (plain, sample))
+    shared = first.columns.intersection(second.columns)
     rows = [
-        (f"{m}_by_{by}", f"{a or 'unnamed'} − {b or 'unnamed'}", test(first[m] - second[m]))
-        for (a, first), (b, second) in combinations(tables.items(), 2)
+        (
+            f"{m}_by_signal",
+            f"{plain.protocol} unsignalled − signalled",
+            statistics.paired_t(first[m] - second[m]),
+        )
+        for m in shared
         if len(first.index.intersection(second.index)) > 1
-        for m in first.columns.intersection(second.columns)
     ]
-    return _table(key, rows)
+    return _table(sample.key, rows)
+
+
+def effect_tests(effects: pd.DataFrame) -> pd.DataFrame:
+    """The rows of ``effects.csv`` as rows of ``tests.csv``."""
+    names = {"low": "estimate_low", "high": "estimate_high", "p_adjusted": "p_holm"}
+    table = effects.rename(columns=names).assign(session="", effect="")
+    return table.assign(measure=table["measure"] + "_by_" + table["term"]).reindex(columns=COLUMNS)
 
 
 def join_tests(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -40,6 +40,16 @@ class BehaviourSample(Cohort):
         """The columns that name this sample in a table."""
         return super().key | {"design": self.design}
 
+    @property
+    def scale(self) -> tuple[float, float]:
+        """The lowest and highest rating on offer."""
+        return self.recordings[0].rating_scale
+
+    @cached_property
+    def measures(self) -> pd.DataFrame:
+        """What ``participant_measures`` copies."""
+        return _participant_measures(self)
+
     @cached_property
     def blocks(self) -> pd.DataFrame:
         """``block_measures`` of the recordings.
@@ -145,6 +155,10 @@ def participant_measures(sample: BehaviourSample) -> pd.DataFrame:
     The columns end in ``_contingent``, ``_degraded`` and ``_difference`` (the first less the
     second). ``outcomes`` is the mean number per block.
     """
+    return sample.measures.copy()
+
+
+def _participant_measures(sample: BehaviourSample) -> pd.DataFrame:
     names = pd.Index([recording.participant for recording in sample.recordings], name="participant")
     long = condition_measures(sample).set_index(["participant", "condition"])
     by_condition = {

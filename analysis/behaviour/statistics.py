@@ -111,41 +111,6 @@ def kolmogorov_smirnov(first: pd.Series, second: pd.Series) -> Result:
         return _with_p(replace(result, note=note), stats.ks_2samp(first, second, method="asymp"))
 
 
-def compare_means(values: pd.Series, groups: pd.Series) -> Result:
-    """Welch's t with Cohen's d for two groups (the first less the second), or Welch's F."""
-    parts, result = _usable_groups(("Welch t", "Welch F"), values, groups)
-    if not result.note and sum(map(_varies, parts)) < (1 if len(parts) == 2 else len(parts)):
-        return replace(result, note=NO_SPREAD)
-    if result.note:
-        return result
-    if len(parts) > 2:
-        import pingouin
-
-        long = pd.DataFrame({"value": values, "group": groups}).dropna()
-        f = pingouin.welch_anova(long, "value", "group").iloc[0]
-        result = replace(result, statistic=f["F"], df=f["ddof1"], df_error=f["ddof2"])
-        return replace(result, p=f["p_unc"], effect="η²", effect_size=f["np2"])
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Precision loss")  # one group may be constant
-        t = stats.ttest_ind(parts[0], parts[1], equal_var=False)
-    difference = parts[0].mean() - parts[1].mean()
-    variances = np.array([part.var(ddof=1) for part in parts])
-    scale = np.sqrt(np.sum(variances / [len(part) for part in parts]) / variances.mean())
-    return _with_t(replace(result, estimate=difference), t, "d", scale)
-
-
-def compare_ranks(values: pd.Series, groups: pd.Series) -> Result:
-    """Mann-Whitney's U for two groups (the first against the second), or Kruskal-Wallis's H."""
-    parts, result = _usable_groups(("Mann-Whitney", "Kruskal-Wallis"), values, groups)
-    if result.note:
-        return result
-    if len(parts) > 2:
-        return _with_p(replace(result, df=len(parts) - 1), stats.kruskal(*parts))
-    u = stats.mannwhitneyu(parts[0], parts[1])
-    size = 2 * u.statistic / (len(parts[0]) * len(parts[1])) - 1
-    return _with_p(replace(result, effect="rank-biserial r", effect_size=size), u)
-
-
 def repeated_anova(cells: pd.DataFrame) -> dict[str, Result]:
     """The repeated-measures ANOVA of a table with a row per participant and a column per cell.
 
@@ -167,7 +132,10 @@ def repeated_anova(cells: pd.DataFrame) -> dict[str, Result]:
     results = {}
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")  # about cells that do not vary, which get a note instead
-        table = pingouin.rm_anova(**design, within=factors, correction=False, effsize="np2")
+        try:
+            table = pingouin.rm_anova(**design, within=factors, correction=False, effsize="np2")
+        except (ZeroDivisionError, ValueError):  # its corrections need more people than it has
+            return dict.fromkeys(effects, replace(base, note=TOO_FEW))
         for (name, within), row in zip(effects.items(), table.to_dict("records"), strict=True):
             if not row.get("F", nan) < 1e12:
                 results[name] = replace(base, note=NO_SPREAD)
@@ -205,16 +173,6 @@ def _usable(test: str, values: pd.Series, fewest: int) -> tuple[np.ndarray, Resu
     x = values.dropna().to_numpy(float)
     note = TOO_FEW if len(x) < fewest else "" if _varies(x) else NO_SPREAD
     return x, Result(test, len(x), left_out=_names(values.index[values.isna()]), note=note)
-
-
-def _usable_groups(
-    tests: tuple[str, str], values: pd.Series, groups: pd.Series
-) -> tuple[list[np.ndarray], Result]:
-    names = sorted(groups.dropna().unique())
-    parts = [values[groups == name].dropna().to_numpy(float) for name in names]
-    _, result = _usable(tests[len(parts) > 2], values.where(groups.notna()), 2)
-    enough = len(parts) > 1 and min(map(len, parts)) > 1
-    return parts, result if enough else replace(result, note=f"{TOO_FEW} in a group")
 
 
 def _varies(x: np.ndarray) -> bool:

@@ -45,12 +45,13 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add_jobs(parser)
     regressors = parser.add_argument_group("regressors")
     add = regressors.add_argument
-    add("--model", default="kalman", help="a name or a .py file (default: kalman)")
+    add("--model", help="a name or a .py file (default: habit+kalman; kalman is the paper's)")
     add(
         "--parameters",
         choices=["group", "individual"],
         default="group",
-        help="fit one set for each protocol and session, or each participant's (default: group)",
+        help="fit one set for each protocol and session, or each participant's kalman (default: "
+        "group)",
     )
     add_values(regressors, "a value to use in place of the fitted one")
     add("--protocol", help="keep this protocol alone")

@@ -54,7 +54,7 @@ def add_design(parser: argparse.ArgumentParser) -> None:
         "--pressing",
         choices=["steady", "bursts"],
         default="steady",
-        help="at most once a bin, or in runs as real participants do (default: steady)",
+        help="for the paper's models: at most once a bin, or in runs (default: steady)",
     )
 
 

@@ -14,26 +14,44 @@ if TYPE_CHECKING:
 def register(subcommands: Subcommands) -> None:
     """Add the three subcommands."""
     recover = add_command(subcommands, "recover", run_recover)
-    add_models(recover, "kalman, prediction-error, mbrl and static")
-    recover.add_argument("--participants", type=count, default=50, help="per model (default: 50)")
+    add_models(recover, "the pooled models")
+    recover.add_argument("--participants", type=count, default=30, help="in a study (default: 30)")
+    recover.add_argument("--studies", type=count, default=10, help="per pooled model (default: 10)")
+    add_fits(recover)
 
     power = add_command(subcommands, "power", run_power)
-    power.add_argument("--model", help="a name or a .py file (default: best in --fits, or kalman)")
+    add_people(power)
     power.add_argument("--pool", type=count, default=2000, help="people simulated (default: 2000)")
     power.add_argument("--target", type=float, default=0.8, help="the power wanted (default: 0.8)")
     power.add_argument("--alpha", type=float, default=0.05, help="the test's level (default: 0.05)")
 
     predict = add_command(subcommands, "predict", run_predict)
-    add_models(predict, "kalman, prediction-error and mbrl")
+    add_models(predict, "the pooled learners")
     predict.add_argument("--participants", type=count, default=40, help="per point (default: 40)")
 
-    for parser in (recover, power):
-        parser.add_argument("--fits", type=Path, help="a fits.csv to draw people's parameters from")
     for parser in (recover, power, predict):
         add_design(parser)
         add_seed(parser)
         add_jobs(parser)
         parser.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler to run on")
+
+
+def add_fits(parser: argparse.ArgumentParser) -> None:
+    """Add ``--fits``."""
+    parser.add_argument(
+        "--fits", type=Path, help="an estimates.csv or fits.csv to take people from"
+    )
+
+
+def add_people(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say who the simulated people are."""
+    parser.add_argument("--model", help="a name or a .py file (default: habit+kalman)")
+    add_fits(parser)
+    for name, what in (
+        ("difference", "half are patients, whose weights on beliefs are this many SDs lower"),
+        ("correlation", "a score correlates this much with the background weight"),
+    ):
+        parser.add_argument(f"--{name}", type=float, metavar="SIZE", help=what)
 
 
 def run_recover(a: argparse.Namespace) -> None:
@@ -43,10 +61,9 @@ def run_recover(a: argparse.Namespace) -> None:
     from ..planning.recovery import recover
 
     with resumable(a.out, a.jobs, a.cluster) as workers:
-        options = {"fits": a.fits, "pressing": a.pressing, "workers": workers}
+        options = {"fits": a.fits, "pressing": a.pressing, "studies": a.studies, "workers": workers}
         found = recover(a.protocol, a.models, a.participants, a.seed, **options)
-        people = pages.describe_people(a.fits, a.pressing, a.seed)
-        _write(a, "recovery", pages.recovery_sections(found, people), [a.fits])
+        _write(a, "recovery", pages.recovery_sections(found), [a.fits])
 
 
 def run_power(a: argparse.Namespace) -> None:
@@ -57,23 +74,24 @@ def run_power(a: argparse.Namespace) -> None:
 
     with resumable(a.out, a.jobs, a.cluster) as workers:
         options = {
-            name: getattr(a, name) for name in ("fits", "pressing", "pool", "target", "alpha")
+            name: getattr(a, name)
+            for name in ("fits", "pressing", "pool", "target", "alpha", "difference", "correlation")
         }
         found = power(a.protocol, a.model, a.seed, workers=workers, **options)
-        people = pages.describe_people(a.fits, a.pressing, a.seed)
-        _write(a, "power", pages.power_sections(found, people), [a.fits])
+        _write(a, "power", pages.power_sections(found), [a.fits])
 
 
 def run_predict(a: argparse.Namespace) -> None:
-    """Run the paper's simulations: each model's beliefs, and its map of parameter space."""
+    """Show what each model does and believes, and its map of parameter space."""
     from ..jobs import resumable
     from ..planning import pages
-    from ..planning.predictions import belief_curves, parameter_maps
+    from ..planning.predictions import belief_curves, parameter_maps, predict_behaviour
 
     with resumable(a.out, a.jobs, a.cluster) as workers:
         maps = parameter_maps(a.protocol, a.models, a.participants, a.seed, a.pressing, workers)
         curves = belief_curves(a.protocol, a.models, max(200, a.participants), a.seed, a.pressing)
-        _write(a, "predictions", pages.prediction_sections(curves, maps), [])
+        played = predict_behaviour(a.protocol, a.models, 5 * a.participants, a.seed, a.pressing)
+        _write(a, "predictions", pages.prediction_sections(played, curves, maps), [])
 
 
 def _write(

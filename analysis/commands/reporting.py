@@ -15,12 +15,16 @@ def register(subcommands: Subcommands) -> None:
         "--participants",
         type=Path,
         metavar="TABLE",
-        help="a CSV or xlsx table with participant, and any of group, exclude and reason",
+        help="a table with participant, and any of group, exclude, reason and columns of your own",
     )
+    for name, what in (("adjust", "adjust every effect for"), ("relate", "relate to each measure")):
+        parser.add_argument(
+            f"--{name}", default="", metavar="A,B", help=f"that table's columns to {what}"
+        )
     parser.add_argument(
         "--full",
         action="store_true",
-        help="add cross-validation, intervals, hierarchical estimates and predictive checks (slow)",
+        help="add cross-validation, intervals and predictive checks of the paper's fits (slow)",
     )
     add_models(parser)
     add_jobs(parser)
@@ -34,6 +38,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     gc.freeze()  # figures make much garbage; spare the collector the libraries' objects
     a = arguments
-    options = {name: getattr(a, name) for name in ("full", "jobs", "cluster", "seed")}
+    options = {
+        name: getattr(a, name) for name in ("adjust", "relate", "full", "jobs", "cluster", "seed")
+    }
     report(a.data, a.out, a.participants, a.models, **options, **reading(a))
     print(f"Wrote {a.out / PAGE}")

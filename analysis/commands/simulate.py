@@ -3,13 +3,14 @@
 import argparse
 
 from .options import Subcommands, add_command, add_design, add_seed, add_values, count
+from .planning import add_people
 
 
 def register(subcommands: Subcommands) -> None:
     """Add the subcommand."""
     parser = add_command(subcommands, "simulate", run)
     add_design(parser)
-    parser.add_argument("--model", default="kalman", help="a name or a .py file (default: kalman)")
+    add_people(parser)
     parser.add_argument("--participants", type=count, default=30, help="how many (default: 30)")
     add_values(parser, "a parameter's value")
     add_seed(parser)
@@ -17,8 +18,11 @@ def register(subcommands: Subcommands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Write the logs of model participants."""
-    from ..planning.simulation import simulate
+    from ..planning.simulated_study import simulate
 
     a = arguments
-    logs = simulate(a.protocol, a.model, a.participants, a.seed, a.out, dict(a.set), a.pressing)
+    people = {name: getattr(a, name) for name in ("fits", "difference", "correlation")}
+    logs = simulate(
+        a.protocol, a.model, a.participants, a.seed, a.out, dict(a.set), a.pressing, **people
+    )
     print(f"Wrote {len(logs)} logs to {a.out}")

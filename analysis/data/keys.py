@@ -19,6 +19,6 @@ def with_key(key: Mapping[str, str], table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([pd.DataFrame(dict(key), table.index), table], axis=1)
 
 
-def rows_of(table: pd.DataFrame, key: Mapping[str, str]) -> pd.DataFrame:
+def rows_of(table: pd.DataFrame, key: Mapping[str, object]) -> pd.DataFrame:
     """The rows whose columns hold the values in ``key``."""
     return table[np.all([table[name].to_numpy() == value for name, value in key.items()], axis=0)]

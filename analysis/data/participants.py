@@ -2,22 +2,27 @@
 
 import logging
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from ...task.tables import Table, read_table
+from ...task.errors import InputError
+from ...task.tables import NoHeaderError, Table, read_table
 
 YES = {"yes", "y", "true", "1", "x"}
 NO = {"no", "n", "false", "0", ""}
+MISSING = {"n/a", "na", "#n/a", "nan", "null", "missing", "-", "–", ".", "?"}
 MAX_GROUPS = 12
 MAX_GROUP_NAME = 40
 COLUMNS = ["participant", "group", "exclude", "reason"]
 logger = logging.getLogger(__name__)
 
 
-def read_participants(path: str | Path | None, known: Iterable[str]) -> pd.DataFrame:
+def read_participants(
+    path: str | Path | None, known: Iterable[str], used: Collection[str] = ()
+) -> pd.DataFrame:
     """Read a participants table, and check it against the IDs that have logs.
 
     Parameters
@@ -27,6 +32,8 @@ def read_participants(path: str | Path | None, known: Iterable[str]) -> pd.DataF
         (yes or no) and ``reason``. With ``None``, everyone is included and has no group.
     known
         The IDs in the logs, such as ``logs["participant"].unique()``.
+    used
+        Further columns that the caller will read.
 
     Returns
     -------
@@ -36,8 +43,8 @@ def read_participants(path: str | Path | None, known: Iterable[str]) -> pd.DataF
     rows = {name: (name, "", False, "") for name in sorted(set(known))}
     notes: list[str] = []
     if path is not None:
-        table = read_table(Path(path), ["participant"])
-        listed, notes = _listed(table, list(rows))
+        table = read_participants_table(Path(path))
+        listed, notes = _listed(table, list(rows), used)
         if any(group for _, group, _, _ in listed.values()):
             everyone = (rows | listed).values()
             if loose := [name for name, group, out, _ in everyone if not group and not out]:
@@ -50,6 +57,31 @@ def read_participants(path: str | Path | None, known: Iterable[str]) -> pd.DataF
     return participants
 
 
+def read_participants_table(path: Path) -> Table:
+    """The table's cells, with BIDS's ``participant_id`` as ``participant`` and ``n/a`` as empty."""
+    try:
+        table = read_table(path, ["participant"])
+    except NoHeaderError as error:
+        try:
+            table = read_table(path, ["participant_id"])
+        except NoHeaderError:
+            raise error from None
+    columns = {
+        name: ["" if cell.strip().lower() in MISSING else cell for cell in cells]
+        for name, cells in table.columns.items()
+    }
+    ids = table.columns["participant" if "participant" in columns else "participant_id"]
+    columns.pop("participant_id", None)
+    return replace(table, columns=columns | {"participant": ids})
+
+
+def owners(table: Table, known: Iterable[str]) -> list[str | None]:
+    """The known ID that each row names, in any letter case and with or without ``sub-``."""
+    names = list(known)
+    spellings = {f"sub-{name.lower()}": name for name in names} | {n.lower(): n for n in names}
+    return [spellings.get(typed.strip().lower()) for typed in table.columns["participant"]]
+
+
 def included(logs: pd.DataFrame, participants: pd.DataFrame) -> pd.DataFrame:
     """The rows of ``logs``, or of any table with a ``participant`` column, not excluded."""
     excluded = participants["participant"][participants["exclude"]]
@@ -57,24 +89,22 @@ def included(logs: pd.DataFrame, participants: pd.DataFrame) -> pd.DataFrame:
 
 
 def _listed(
-    table: Table, known: list[str]
+    table: Table, known: list[str], used: Collection[str]
 ) -> tuple[dict[str, tuple[str, str, bool, str]], list[str]]:
     """The table's rows by ID, and notes on what in it is not used."""
-    unused = [name for name in table.columns if name not in COLUMNS]
+    unused = [name for name in table.columns if name not in (*COLUMNS, *used)]
     for column in unused:
         for meant in {"group", "exclude"}.difference(table.columns):
             if column.startswith(meant[:4]) or sorted(column) == sorted(meant):
-                raise table.error(0, f"the column {column} is not known; is it {meant}?")
+                raise InputError(f"{table.path}: the column {column} is not known; is it {meant}?")
     notes = [f"{table.path}: columns not used: {', '.join(unused)}."] if unused else []
     if not table.numbers:
         notes.append(f"{table.path} lists nobody.")
 
-    spellings = {f"sub-{name.lower()}": name for name in known} | {n.lower(): n for n in known}
     rows: dict[str, tuple[str, str, bool, str]] = {}
     groups: dict[str, str] = {}
-    for index, record in enumerate(table.records()):
+    for index, (record, name) in enumerate(zip(table.records(), owners(table, known), strict=True)):
         typed, exclude = record.get("participant", ""), _exclude(table, index, record)
-        name = spellings.get(typed.lower())
         if name is None:
             _refuse_unknown(table, index, typed, known)
             if exclude:  # a slip in this ID would leave its owner in the analysis

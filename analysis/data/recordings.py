@@ -60,6 +60,12 @@ class Recording:
     flags: tuple[str, ...] = ()
 
     @property
+    def rating_scale(self) -> tuple[float, float]:
+        """The lowest and highest rating on offer."""
+        low, high = next((s for h in self.headers if (s := h.about.get("rating_scale"))), (1, 7))
+        return low, high
+
+    @property
     def group(self) -> str:
         """The group that the operator entered, if any."""
         return next((g for h in reversed(self.headers) if (g := h.about.get("group"))), "")

@@ -9,7 +9,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from nilearn.plotting import plot_glass_brain
 
-from ..reporting.page import Bullets, Part, Section, Table, number, plot, write_page
+from ..phrases import number
+from ..reporting.page import Bullets, Part, Section, Table, plot, write_page
 from ..reporting.style import PAGE, panels, styled
 from . import design
 from .group import ALPHA, REGION_P, GroupMap

@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +13,13 @@ from ...task.errors import InputError
 from ...task.log import Header
 from ..data.keys import KEY
 from ..data.participants import read_participants
-from ..data.recordings import Recording, cohorts, count_actions, recordings
+from ..data.recordings import Cohort, Recording, cohorts, count_actions, recordings
 from ..data.recordings import runs as split_runs
+from ..inference.evidence import cohort_fitter
 from ..inference.fitting import fit_group, fit_recordings, fittable, unfit_reason
 from ..models.catalogue import ModelName, get_model
 from ..models.model import Model
+from ..models.parameter import complete
 from .events import Learned, Rows, event_table
 from .scans import RunKey, ScanFacts, read_scans, run_key, run_label
 from .timing import Scan, locate_scan
@@ -72,7 +74,7 @@ class Run:
 
 def prepare_runs(
     logs: pd.DataFrame,
-    model: ModelName = "kalman",
+    model: ModelName | None = None,
     parameters: str = "group",
     *,
     fixed: Mapping[str, float] | None = None,
@@ -88,6 +90,8 @@ def prepare_runs(
     ----------
     logs
         The table from ``read_logs``.
+    model
+        By default ``habit+kalman`` or, for individual parameters, the paper's ``kalman``.
     parameters
         ``group`` for one set per protocol and session, or ``individual``.
     fixed
@@ -99,7 +103,7 @@ def prepare_runs(
     every_scan
         Facts that hold unless the table says otherwise. Its ``scan_start`` never overrides pulses.
     """
-    chosen = get_model(model)
+    chosen = get_model(model or ("kalman" if parameters == "individual" else "habit+kalman"))
     if not chosen.rule:
         raise InputError(f"{chosen.name} learns nothing, so it gives no regressors.")
     known = recordings(logs)
@@ -186,7 +190,9 @@ def _parameter_values(
     """The parameters of each recording that can be modelled."""
     if kind not in ("group", "individual"):
         raise InputError(f"parameters is {kind}; it must be group or individual.")
-    values = {}
+    if model.pooled and kind != "group":
+        raise InputError(f"{model.name}'s learner has one set of parameters for the group.")
+    values: dict[Recording, Values] = {}
     for cohort in cohorts(recorded):
         unfit = defaultdict(list)
         for recording in cohort.recordings:
@@ -195,6 +201,11 @@ def _parameter_values(
         for reason, who in unfit.items():
             logger.warning(f"No modulators in {cohort.label}, {reason}: {', '.join(who)}")
         if not (members := fittable(cohort.recordings)):
+            continue
+        if model.pooled:
+            values |= dict.fromkeys(
+                members, _shared(replace(cohort, recordings=tuple(members)), model, fixed)
+            )
             continue
         fits: list = (
             [fit_group(members, model)] * len(members)
@@ -208,6 +219,22 @@ def _parameter_values(
             ends = "the group's fit ends" if kind == "group" else "some fits end"
             logger.warning(f"In {cohort.label}, {ends} on a bound of {', '.join(sorted(bound))}.")
     return values
+
+
+def _shared(cohort: Cohort, model: Model, fixed: Mapping[str, float]) -> Values:
+    """The pooled fit's values of the rule's parameters. One near a bound takes its default."""
+    known, fitter = complete(model.name, model.shared, fixed), cohort_fitter(cohort)
+    if why := model.misfit(fitter.plan):
+        raise InputError(f"{model.name} cannot follow {cohort.label}: {why}.")
+    fitted = dict(fitter.fit(model, fixed, 1).shared[0])
+    for p in (p for p in model.shared if p.name not in fixed):
+        low, *_, high = p.values(21)[1:-1]
+        if not low < fitted[p.name] < high:
+            logger.warning(
+                f"{cohort.label} does not determine {p.name}, so it is {known[p.name]:g}."
+            )
+            fitted[p.name] = known[p.name]
+    return fitted
 
 
 def _learn(recording: Recording, model: Model, values: Values) -> list[Learned]:

@@ -51,7 +51,7 @@ def followed_model(models: Sequence[Model]) -> Model | None:
 
 
 def summarise_parameters(fits: pd.DataFrame, models: Sequence[Model], actions: int) -> pd.DataFrame:
-    """Each parameter's median and quartiles, and how many fits have it on one of its bounds."""
+    """Each parameter's median and quartiles, and in how many fits it is empty or on a bound."""
     rows = []
     for model in models:
         own = fits[fits["model"] == model.name]
@@ -59,6 +59,11 @@ def summarise_parameters(fits: pd.DataFrame, models: Sequence[Model], actions: i
         for p in model.parameters(actions):
             low, median, high = own[p.name].quantile([0.25, 0.5, 0.75])
             quartiles = {"median": median, "quartile_1": low, "quartile_3": high}
-            bounds = {"low": p.low, "high": p.high, "on_bound": flagged.count(p.name)}
+            bounds = {
+                "empty": int(own[p.name].isna().sum()),
+                "low": p.low,
+                "high": p.high,
+                "on_bound": flagged.count(p.name),
+            }
             rows.append({"model": model.name, "parameter": p.name, **quartiles, **bounds})
     return pd.DataFrame(rows)

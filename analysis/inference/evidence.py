@@ -1,6 +1,6 @@
 """The verdict on learning: do beliefs predict held-out blocks better than habit alone?"""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,14 +10,13 @@ from scipy.special import stdtr
 
 from ...task.errors import InputError
 from ..behaviour.statistics import ALPHA, holm
-from ..data.keys import with_key
+from ..data.keys import rows_of, with_key
 from ..data.recordings import Cohort, Data, cohorts
 from ..jobs import Workers
 from ..models.catalogue import ModelName, get_model, get_models
 from ..models.model import Model
 from ..models.pooled.beliefs import BLIND_WEIGHTS
 from ..models.pooled.model import HABIT, PooledModel
-from ..models.pooled.regressions import rating_scale
 from .fitting import fittable
 from .hierarchy import CohortFit, Fitter, last_block
 
@@ -57,10 +56,20 @@ class Pooled:
     gains: pd.DataFrame
     fits: tuple[CohortFit, ...]
 
-    def best(self, cohort: Cohort) -> CohortFit | None:
-        """The fit of the learner that predicts a cohort best, whether or not it beats habit."""
-        learners = [f for f in self.fits if f.cohort.key == cohort.key and f.model.rule]
-        return min(learners, key=lambda fit: fit.parts[0].losses[:, 0].sum(), default=None)
+    def of(self, key: Mapping[str, str], model: str) -> CohortFit:
+        """One model's fit to the cohort with this protocol and session."""
+        return next(f for f in self.fits if f.cohort.key == key and f.model.name == model)
+
+    def best(self, key: Mapping[str, str]) -> CohortFit | None:
+        """A cohort's best-supported learner, whether or not it beats habit.
+
+        Among those that are not reliably behind on the choices, it predicts the ratings best. With
+        no verdict, it is the first.
+        """
+        rows = rows_of(self.evidence, key).dropna(subset="gain").iloc[1:]
+        if rows["behind"].notna().any():
+            rows = rows[~(rows["p_behind"] < ALPHA)].sort_values(["rating_rmse", "behind"])
+        return self.of(key, rows["model"].iloc[0]) if len(rows) else None
 
 
 def fit_pooled(
@@ -181,7 +190,7 @@ def _folds(cohort: Cohort) -> np.ndarray:
 
 def _scores(fit: CohortFit) -> dict[str, object]:
     totals = {part.part.name: part.losses for part in fit.parts}
-    widths = np.array([high - low for low, high in map(rating_scale, fit.cohort.recordings)])
+    widths = np.array([high - low for low, high in (r.rating_scale for r in fit.cohort.recordings)])
     squares, ratings = totals["rating"].T
     return {
         "model": fit.model.name,

@@ -15,7 +15,7 @@ from ..jobs import Workers
 from ..models.catalogue import ModelName, get_models
 from ..models.model import Model
 from ..models.parameter import Values
-from ..models.parts import Part, Rows
+from ..models.parts import Logistic, Part, Rows
 from .fitting import fittable
 from .pooling import Person, Pooling, Population, held_out_losses, pool, units_of
 from .sharing import HUGE, share
@@ -71,7 +71,7 @@ class CohortFit:
         means = pd.DataFrame(
             dict(zip(population["parameter"], population["mean"], strict=True)), people
         )
-        sds = pd.DataFrame({name: self.errors.get(name, np.nan) for name in means}, people)
+        sds = pd.DataFrame({name: self.errors.get(name, np.nan) for name in means.columns}, people)
         for fit in self.parts:
             assert fit.pooling.quadratic
             mean, covariance = fit.pooling.quadratic.posterior(fit.pooling.population.first)
@@ -80,7 +80,7 @@ class CohortFit:
         return pd.DataFrame(
             {
                 "participant": np.repeat(people, means.shape[1]),
-                "session": self.cohort.session,
+                "session": np.repeat([r.session for r in self.cohort.recordings], means.shape[1]),
                 "protocol": self.cohort.protocol,
                 "model": self.model.name,
                 "parameter": np.tile(means.columns, len(people)),
@@ -112,17 +112,21 @@ class Fitter:
         self.plan = [block.conditions for person in self.people for block in person.blocks]
         self._habits: dict[tuple, tuple[Callable[[int], Rows], PartFit]] = {}
 
-    def fit(self, model: Model) -> CohortFit:
-        """Fit a model. To fit several in threads, first fit one that has the same habits."""
-        acting, *others = model.parts(self.plan)
-        known = self.borrowed(model)["mean"] if self.borrowed else {}
+    def fit(self, model: Model, given: Values | None = None, parts: int = 3) -> CohortFit:
+        """Fit a model's first ``parts``, with any ``given`` values of its shared parameters.
+
+        To fit several models in threads, first fit one that has the same habits.
+        """
+        acting, *others = model.parts(self.plan)[:parts]
+        known = {**(self.borrowed(model)["mean"] if self.borrowed else {}), **(given or {})}
         start = {p.name: float(known.get(p.name, p.default)) for p in model.shared}
-        values, errors = [start] * len(self.seen), {}
+        values = [start] * len(self.seen)
+        errors: Values = {}
         rows, habit = self._habit(model, acting)
-        if model.shared and acting.learnt and not all(name in known for name in start):
+        if acting.learnt and (free := [p for p in model.shared if p.name not in known]):
             learn = partial(self._learn, acting)
             values, errors = share(
-                model.shared,
+                free,
                 values,
                 learn,
                 self._person(rows, None),
@@ -139,11 +143,8 @@ class Fitter:
 
     def _habit(self, model: Model, part: Part) -> tuple[Callable[[int], Rows], PartFit]:
         """A part's rows, and its fit with nothing learnt."""
-        plain = replace(
-            part,
-            learnt=(),
-            link=replace(part.link, lapse=False) if part.link.noise.get("lapse") else part.link,
-        )
+        link = Logistic() if isinstance(part.link, Logistic) else part.link  # and so with no lapse
+        plain = replace(part, learnt=(), link=link)
         key = (part.name, part.habits, model.name if self.borrowed else "")
         if key not in self._habits:
             rows = _kept(lambda index: part.rows(self.people[index]))

@@ -61,7 +61,7 @@ def _intervals(task: tuple[Recording, Model, Mapping[str, Any]]) -> list[dict[st
 
     distinct = {p: model.distinct(p, blocks) for p in parameters}
     for p in sorted(parameters, key=lambda p: len(distinct[p])):
-        values, estimate = distinct[p], fitted[p.name]
+        values, estimate = distinct[p], model.select(fitted, count_actions(blocks))[p.name]
         below, above = values[values < estimate][::-1], values[values > estimate]
         found[p.name] = (end(p, below, p.low), end(p, above, p.high))
     return [

@@ -71,7 +71,7 @@ class Quadratic(NamedTuple):
         return Population(mean, variance)
 
     def log_evidence(self, population: Population, units: np.ndarray) -> np.ndarray:
-        """Each fit's log likelihood with the weights integrated out, plus its population's prior."""
+        """Each fit's log likelihood, the weights integrated out, plus its population's prior."""
         (mean, variance), (means, covariance) = population, self.posterior(population)
         fit = (means * (self.pull + (mean / variance)[:, None])).sum(axis=2)
         cost = (np.log(variance) + mean**2 / variance).sum(axis=1, keepdims=True)
@@ -82,7 +82,7 @@ class Quadratic(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Pooling:
-    """Where the fits stand. ``noise`` is the link's own parameter, and ``quadratic`` the first fit's."""
+    """Where the fits stand. ``noise`` is the link's parameter. ``quadratic`` is the first's."""
 
     weights: np.ndarray  # fits × people × weights
     population: Population

@@ -21,7 +21,8 @@ def trace(
 
     Returns
     -------
-    A row per step. O1 is the first action's snack, and O2 the other snack.
+    A row per step: for a pooled model, per 0.1 s. O1 is the first action's snack, and O2 the other
+    snack.
 
     ``block``, ``run``, ``time``, ``block_time``
         The step's place, with seconds on the run's clock and from the block's start.
@@ -48,7 +49,9 @@ def trace(
 def _columns(block: Block, steps: Trace) -> dict[str, np.ndarray]:
     count, time = len(steps.time), steps.time / MICROSECONDS
     shown = np.where(steps.outcome == NO_OUTCOME, np.nan, steps.outcome_time / MICROSECONDS)
-    after, change = steps.beliefs[1:].reshape(count, -1), steps.steps.change.reshape(count, -1)
+    after, change = (
+        each[:, :3, :2].reshape(count, -1) for each in (steps.beliefs[1:], steps.steps.change)
+    )
     return {
         "block": np.full(count, block.number),
         "run": np.full(count, block.run),

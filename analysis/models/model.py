@@ -25,7 +25,8 @@ NO_OUTCOME = -1
 class Fit:
     """Values of a model's parameters, and how well they predict some choices.
 
-    ``spans`` holds the range over which the fit is the same, for a parameter that has one.
+    ``spans`` holds the range over which the fit is the same, for a parameter that has one. Any
+    other value of an ``undetermined`` parameter would fit as well, so a table leaves it empty.
     """
 
     nll: float
@@ -33,6 +34,7 @@ class Fit:
     values: Values
     on_bound: Sequence[str] = ()
     spans: Bounds = field(default_factory=dict)
+    undetermined: Sequence[str] = ()
 
     def row(self, free: int | None = None) -> dict[str, Any]:
         """Its columns in a table of fits. By default, all its values count as ``free``."""
@@ -40,7 +42,7 @@ class Fit:
         row: dict[str, Any] = {"n_choices": self.n_choices, "n_parameters": count}
         row |= {"bic": 2 * self.nll + count * math.log(max(self.n_choices, 1)), "nll": self.nll}
         for name, value in self.values.items():
-            row[name] = value
+            row[name] = math.nan if name in self.undetermined else value
             if name in self.spans:
                 row[f"{name}_low"], row[f"{name}_high"] = self.spans[name]
         return row | {"on_bound": " ".join(self.on_bound)}
@@ -139,5 +141,6 @@ class Model(ABC):
         return complete(self.name, self.parameters(actions), given)
 
     def select(self, row: Mapping, actions: int = 2) -> dict[str, float]:
-        """This model's parameters, out of a row of fits."""
-        return {p.name: float(row[p.name]) for p in self.parameters(actions)}
+        """This model's parameters, out of a row of fits. An empty one takes its default."""
+        given = ((p, float(row[p.name])) for p in self.parameters(actions))
+        return {p.name: p.default if math.isnan(value) else value for p, value in given}

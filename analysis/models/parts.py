@@ -22,10 +22,10 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class Logistic:
-    """Answers are 0 or 1. With a ``lapse``, that share are guesses, 1 with probability ``guess``."""
+    """Answers are 0 or 1. With a ``lapse``, that share are guesses: 1 with chance ``guess``."""
 
-    guess: float = 0.5
     lapse: bool = False
+    guess: float = 0.5
 
     @property
     def noise(self) -> dict[str, float]:
@@ -33,7 +33,7 @@ class Logistic:
         return {"lapse": 0.01} if self.lapse else {}
 
     def working(self, odds: np.ndarray, answers: np.ndarray, lapse: np.ndarray) -> Working:
-        """Each row's information and score for its log ``odds``, and what ``renew`` needs summed."""
+        """Each row's information and score for its log ``odds``, and what ``renew`` sums."""
         chance = 0.5 + 0.5 * np.tanh(0.5 * odds)
         if not self.lapse:
             return chance * (1 - chance), answers - chance, ()

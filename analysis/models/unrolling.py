@@ -82,7 +82,7 @@ def unroll(name: str, function: Callable[[Numbers, Numbers, Numbers], Numbers], 
     @intrinsic
     def unrolled(typing: Any, a: Any, b: Any, c: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            given = [
+            given: list[Any] = [
                 tuple(StandIn(builder, v) for v in unpack_tuple(builder, t)) for t in arguments
             ]
             try:

@@ -7,7 +7,7 @@ from matplotlib.ticker import LogLocator
 
 from ..reporting.style import BLUE, COLUMN, GREY, PAGE, RED, panels, styled
 
-COLOURS = {"contingent": BLUE, "degraded": RED, "individual": RED, "hierarchical": BLUE}
+COLOURS = {"contingent": BLUE, "degraded": RED, "individual": RED, "pooled": BLUE}
 
 
 @styled
@@ -43,8 +43,8 @@ def plot_recovery(estimates: pd.DataFrame, model: str) -> Figure:
 @styled
 def plot_confusion(confusion: pd.DataFrame) -> Figure:
     """For each model that made the data, how often each model won."""
-    names = confusion["model"].unique()
-    shares = confusion.pivot(index="model", columns="winner", values="share").loc[names, names]
+    makers, names = confusion["model"].unique(), confusion["winner"].unique()
+    shares = confusion.pivot(index="model", columns="winner", values="share").loc[makers, names]
     side = min(PAGE, 2 + 0.45 * len(names))
     figure, (ax,) = panels(width=side, height=side * 0.9)
     ax.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
@@ -53,8 +53,8 @@ def plot_confusion(confusion: pd.DataFrame) -> Figure:
         ax.text(column + 0.5, row + 0.5, f"{share:.0%}", ha="center", va="center", color=colour)
     ticks = np.arange(len(names)) + 0.5
     ax.set_xticks(ticks, names, rotation=35, ha="right")
-    ax.set_yticks(ticks, names)
-    ax.set(xlabel="Best BIC", ylabel="Made the data", aspect="equal", ylim=(len(names), 0))
+    ax.set_yticks(ticks[: len(makers)], makers)
+    ax.set(xlabel="Won", ylabel="Made the data", aspect="equal", ylim=(len(makers), 0))
     return figure
 
 
@@ -62,8 +62,9 @@ def plot_confusion(confusion: pd.DataFrame) -> Figure:
 def plot_power(curve: pd.DataFrame, summary: pd.DataFrame) -> Figure:
     """Power against the number of participants, with the target."""
     figure, (ax,) = panels(width=COLUMN, height=2.6)
-    for (design, measure), rows in curve.groupby(["design", "measure"]):
-        label = f"{measure} ({design})" if curve["design"].nunique() > 1 else measure
+    for (design, term, measure), rows in curve.groupby(["design", "term", "measure"]):
+        label = f"{measure} ({design})" if len(set(curve["design"]) - {""}) > 1 else measure
+        label = f"{label}, by {term}" if curve["term"].nunique() > 1 else label
         ax.plot(rows["participants"], rows["power"], label=label)
     ax.axhline(summary["target"].iloc[0], color=GREY, linewidth=0.8, linestyle="--")
     last = min(curve["participants"].max(), max(20, 3 * summary["needed"].fillna(1000).max()))
@@ -81,8 +82,9 @@ def plot_belief_curves(curves: pd.DataFrame) -> Figure:
         for name, own in rows.groupby("condition"):
             colour = COLOURS[str(name)]
             ax.plot(own["time"], own["belief"], color=colour, label=name)
+            ax.plot(own["time"], own["background"], color=colour, linestyle=":")
             ax.axhline(own["delta_p"].iloc[0], color=colour, linewidth=0.8, linestyle="--")
-        ax.set(title=model, xlabel="Time in block (s)")
+        ax.set(title=str(model).replace("habit+", "+"), xlabel="Time in block (s)")
     axes[0].set_ylabel("Belief (Q)")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure
@@ -102,6 +104,10 @@ def plot_parameter_maps(maps: pd.DataFrame) -> Figure:
             for axis, values in ((ax.xaxis, grid.columns), (ax.yaxis, grid.index)):
                 texts = [f"{float(f'{value:.3g}'):g}" for value in values[::2]]
                 axis.set_ticks(np.arange(0.5, len(values), 2), texts)
-            ax.set(title=model, xlabel="tau", ylabel=rows["parameter"].iloc[0])
+            ax.set(
+                title=str(model).replace("habit+", "+"),
+                xlabel=rows["scaling"].iloc[0],
+                ylabel=rows["parameter"].iloc[0],
+            )
         figure.colorbar(mesh, ax=list(row), label=label, extend="both")
     return figure

@@ -2,31 +2,32 @@
 
 import pandas as pd
 
+from ..data.keys import rows_of
 from ..reporting.page import Bullets, Section, Table, plot
+from ..reporting.pooled_sections import PLAY
 from . import figures
-from .population import SPREAD, Fits
 from .recovery import FAIR, GOOD, Recovery
 from .sample_size import MAX_SIZE, STUDIES, Power
 
-
-def describe_people(fits: Fits, pressing: str, seed: int) -> str:
-    """Where the simulated people came from."""
-    source = (
-        f"were drawn around each model's defaults (SD {SPREAD}, on a log scale where positive), "
-        "not from real people: pass --fits to plan a real study"
-        if fits is None
-        else "were drawn from the fits given. Fits hold estimation noise, so these people differ "
-        "more than real ones may"
-    )
-    return f"Parameters {source}. Pressing was {pressing}, and the seed was {seed}."
+QUESTIONS = {
+    "contingency": "An effect of contingency on",
+    "group": "A group difference in",
+    "score": "A correlation with",
+}
 
 
 def recovery_findings(recovery: Recovery) -> list[str]:
     """Recovery in plain sentences, a model at a time."""
     sentences = []
-    for model, rows in recovery.summary.groupby("model", sort=False):
-        shares = recovery.confusion.set_index(["model", "winner"])["share"][model]
-        text = f"{model} won on {shares[model]:.0%} of its own participants"
+    for model, won in recovery.confusion.groupby("model", sort=False):
+        rows, shares = (
+            rows_of(recovery.summary, {"model": str(model)}),
+            won.set_index("winner")["share"],
+        )
+        reliably = won.set_index("winner")["reliably"][model]
+        text = f"{model} won in {shares[model]:.0%} of its own {won['unit'].iloc[0]}"
+        if pd.notna(reliably):
+            text += f" (reliably in {reliably:.0%})"
         if shares.max() > shares[model]:
             text += f", and was more often mistaken for {shares.idxmax()} ({shares.max():.0%})"
         for method, own in rows.groupby("method", sort=False):
@@ -38,13 +39,13 @@ def recovery_findings(recovery: Recovery) -> list[str]:
     return sentences
 
 
-def recovery_sections(recovery: Recovery, people: str) -> list[Section]:
+def recovery_sections(recovery: Recovery) -> list[Section]:
     """The recovery page."""
     scoring = (
         f"Recovery is good from a rank correlation of {GOOD}, fair from {FAIR}, and poor below. "
         "Error is the root mean square, in log units unless the parameter can be negative. "
         "Coverage is the share of 95% intervals that hold the true value: approximate "
-        "profile-likelihood intervals for individual fits, and posterior ones for hierarchical."
+        "profile-likelihood intervals for individual fits, and posterior ones for pooled."
     )
     scatters = [
         plot(f"recovery-{model}", figures.plot_recovery(recovery.estimates, model), model)
@@ -52,10 +53,18 @@ def recovery_sections(recovery: Recovery, people: str) -> list[Section]:
     ]
     confusion = figures.plot_confusion(recovery.confusion)
     return [
-        Section("Findings", [Bullets(recovery_findings(recovery)), people]),
+        Section("Findings", [Bullets(recovery_findings(recovery)), recovery.people]),
         Section(
             "Models",
-            [plot("confusion", confusion, "The share of participants that each model won.")],
+            [
+                plot(
+                    "confusion",
+                    confusion,
+                    "How often each model won. A pooled model wins a study on held-out blocks, "
+                    "and habit wins where no learning is found. One of the paper's wins a "
+                    "participant by BIC.",
+                )
+            ],
         ),
         Section("Parameters", [Table("recovery", recovery.summary, scoring), *scatters]),
         Section(
@@ -69,27 +78,28 @@ def recovery_sections(recovery: Recovery, people: str) -> list[Section]:
 def power_findings(power: Power) -> list[str]:
     """The participants needed, in plain sentences."""
     return [
-        f"{r.measure} ({r.design}): "
+        f"{QUESTIONS[str(r.term)]} {r.measure}{f' ({r.design})' if r.design else ''}: "
         + (
             f"even {MAX_SIZE} participants do not"
             if pd.isna(r.needed)
             else f"{r.needed} participants"
         )
-        + f" give {r.target:.0%} power at alpha = {r.alpha:g} (dz = {r.effect_size:.2f}), "
+        + f" give {r.target:.0%} power at alpha = {r.alpha:g} ({r.effect} = {r.effect_size:.2f}), "
         f"if people follow {r.model}."
         for r in power.summary.itertuples()
     ]
 
 
-def power_sections(power: Power, people: str) -> list[Section]:
+def power_sections(power: Power) -> list[Section]:
     """The power page."""
     method = (
-        f"Each point is {STUDIES:,} studies drawn from the simulated people. A study succeeds if a "
-        "two-tailed paired t-test finds the contingent action pressed more than the degraded one."
+        f"Each point is at least {STUDIES:,} studies drawn from the simulated people, and tested "
+        "as "
+        "the report tests them. A study succeeds if it finds the effect in the right direction."
     )
     curve = plot("power", figures.plot_power(power.curve, power.summary), method)
     return [
-        Section("Findings", [Bullets(power_findings(power)), people]),
+        Section("Findings", [Bullets(power_findings(power)), power.people]),
         Section("Power", [curve, Table("power", power.summary)]),
         Section("All values", [Table("power-curve", power.curve)], folded=True),
     ]
@@ -109,12 +119,15 @@ def prediction_findings(curves: pd.DataFrame) -> list[str]:
     ]
 
 
-def prediction_sections(curves: pd.DataFrame, maps: pd.DataFrame) -> list[Section]:
+def prediction_sections(
+    played: pd.DataFrame, curves: pd.DataFrame, maps: pd.DataFrame
+) -> list[Section]:
     """The predictions page."""
     beliefs = plot(
         "beliefs",
         figures.plot_belief_curves(curves),
-        "Mean beliefs of learners who choose at random, with default parameters. "
+        "Mean beliefs of learners whose beliefs do not steer them, with default parameters. "
+        "Dotted lines are the background's belief about the same snack. "
         "Dashed lines are the experienced ΔP.",
     )
     space = plot(
@@ -124,6 +137,17 @@ def prediction_sections(curves: pd.DataFrame, maps: pd.DataFrame) -> list[Sectio
     )
     return [
         Section("Findings", [Bullets(prediction_findings(curves))]),
+        Section(
+            "Behaviour",
+            [
+                Table(
+                    "behaviour",
+                    played,
+                    "Means over simulated people. Leads are contingent less degraded.",
+                    {n: w for n, w in PLAY.items() if played[n].count()},
+                )
+            ],
+        ),
         Section("Beliefs", [beliefs]),
         Section("Parameter space", [space]),
         Section(

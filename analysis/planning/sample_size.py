@@ -1,7 +1,10 @@
-"""Power: how many participants a protocol needs to show the effect of degradation."""
+"""Power: how many participants a protocol needs, by simulating the tests that the report runs."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -10,30 +13,39 @@ from scipy.special import stdtrit
 
 from ...task.errors import InputError
 from ...task.protocol import load_protocol
-from ..behaviour.hypotheses import scores
 from ..behaviour.measures import samples
+from ..behaviour.statistics import holm
+from ..data.recordings import cohorts
+from ..differences.effects import primary_measures
+from ..differences.people import behaviour_values, weight_values
+from ..differences.regression import regress
+from ..inference.fitting import fittable
+from ..inference.hierarchy import Fitter
 from ..jobs import Workers
 from ..models.catalogue import ModelName
-from .population import Fits, Population, population
+from .population import GROUPS, Fits, Population, population
 from .simulation import MAX_PARTICIPANTS
 
-MEASURES = ("presses", "share")  # no model says how people rate, so ratings are left out
 MIN_POOL = 20
-MAX_SIZE = 300
-STUDIES = 4000
+MAX_SIZE = 600
+STUDIES = 500  # at each of the SIZES
+PAIRED_STUDIES = 4000  # at every size
+SIZES = (10, 20, 30, 40, 60, 80, 110, 150, 200, 300, 420, MAX_SIZE)
 BATCH = 100
+TEST = ["design", "term", "measure"]
 
 
 class Power(NamedTuple):
     """What ``power`` found.
 
-    ``curve`` has the ``power`` for each measure and number of ``participants``. ``summary`` has
-    each measure's mean ``difference`` (contingent less degraded), its ``effect_size`` (Cohen's dz),
-    and the participants ``needed``, which is missing where 300 are not enough.
+    ``curve`` has the ``power`` for each ``term``, ``measure`` and number of ``participants``.
+    ``summary`` has each one's ``effect_size``, and the participants ``needed`` in all, which is
+    missing where 600 are not enough. ``people`` says who was simulated.
     """
 
     curve: pd.DataFrame
     summary: pd.DataFrame
+    people: str
 
 
 def power(
@@ -46,14 +58,22 @@ def power(
     pool: int = 2000,
     target: float = 0.8,
     alpha: float = 0.05,
+    difference: float | None = None,
+    correlation: float | None = None,
     workers: Workers | None = None,
     jobs: int | None = None,
 ) -> Power:
-    """Simulate a ``pool`` of people, draw studies from it, and run the report's paired t-test.
+    """Simulate and measure a ``pool`` of people, draw studies from it, and run the report's tests.
 
-    Parameters are drawn from ``fits``, by default those of the model with the best BIC. With no
-    fits they are spread around the defaults, by default ``kalman``'s. A study succeeds if its
-    two-tailed p is under ``alpha`` and the contingent action is the one pressed more.
+    By default the test is the paired one of contingent against degraded, and people are like the
+    original study's, or like those in ``fits``.
+
+    Parameters
+    ----------
+    difference
+        Test instead two equal groups, whose weights on beliefs differ by this many SDs.
+    correlation
+        Test instead a score that has this true correlation with the ``background`` weight.
     """
     if not MIN_POOL <= pool <= MAX_PARTICIPANTS:
         raise InputError(
@@ -63,40 +83,122 @@ def power(
         if not 0 < value < 1:
             raise InputError(f"{name} is {value:g}; it must lie between 0 and 1.")
     people = population(load_protocol(protocol), model, fits, pressing, seed)
-    batches = [range(first, min(first + BATCH, pool)) for first in range(0, pool, BATCH)]
-    table = pd.concat(
-        (workers or Workers(jobs)).map(partial(_scores, people), batches, "simulating")
+    people = replace(people, difference=difference or 0, correlation=correlation or 0)
+    terms = [t for t, size in (("group", difference), ("score", correlation)) if size is not None]
+    workers, batches = workers or Workers(jobs), np.array_split(range(pool), -(-pool // BATCH))
+    tasks = [range(batch[0], batch[-1] + 1) for batch in batches]
+    values = pd.concat(workers.map(partial(_measure, people, bool(terms)), tasks, "simulating"))
+
+    if terms:
+        measured = _Measured.of(values[primary_measures(values)], terms)
+        draw = partial(_between, measured, alpha, seed)
+        curve = pd.concat(workers.map(draw, SIZES, "testing"), ignore_index=True)
+        summary = measured.sizes()
+    else:
+        rated = values[(values["measure"] != "rating") | people.model.pooled]
+        found = list(_paired(rated.query("measure != 'press_rate'"), alpha, seed))
+        if not found:
+            raise InputError(f"{people.protocol.name} has no two conditions to compare.")
+        curve, summary = (
+            pd.concat([c for c, _ in found], ignore_index=True),
+            pd.DataFrame([row for _, row in found]),
+        )
+    needed = [_needed(own, target) for _, own in curve.groupby(TEST, sort=False)]
+    summary = summary.assign(
+        needed=pd.array(needed, "Int64"), model=people.model.name, target=target, alpha=alpha
     )
-    if table.empty or table.columns.empty:
-        raise InputError(
-            f"{people.protocol.name} has no contingent and degraded action to compare."
+    return Power(curve, summary, people.description)
+
+
+def _measure(people: Population, weights: bool, indices: range) -> pd.DataFrame:
+    """Some people's values. All batches are fitted at one value of the rule's parameters."""
+    recorded = [people.person(index) for index in indices]
+    tables = list(map(behaviour_values, samples(recorded)))
+    if not weights:
+        return pd.concat(tables)
+    shared = {p.name: fmean(own[p.name] for own in people.fitted) for p in people.model.shared}
+    tables += [
+        weight_values(Fitter(c).fit(people.model, shared, 1)) for c in cohorts(fittable(recorded))
+    ]
+    facts = pd.DataFrame(map(people.facts, indices), [r.participant for r in recorded])
+    return pd.concat(tables).join(facts, on="participant")
+
+
+def _paired(values: pd.DataFrame, alpha: float, seed: int) -> Iterator[tuple[pd.DataFrame, dict]]:
+    """Each study adds one participant at a time, and gets the paired t test at each size."""
+    for (design, measure), own in values.groupby(["design", "measure"]):
+        x, sizes = own["value"].dropna().to_numpy(), np.arange(2, MAX_SIZE + 1)
+        drawn = np.random.default_rng(seed).choice(x, (PAIRED_STUDIES, MAX_SIZE))
+        means = drawn.cumsum(axis=1)[:, 1:] / sizes
+        variances = np.maximum((drawn**2).cumsum(axis=1)[:, 1:] - sizes * means**2, 0) / (sizes - 1)
+        found = means > stdtrit(sizes - 1, 1 - alpha / 2) * np.sqrt(variances / sizes)
+        key = {"design": design, "term": "contingency", "measure": measure}
+        size = x.mean() / x.std() if x.std() else np.nan
+        yield (
+            pd.DataFrame({**key, "participants": sizes, "power": found.mean(axis=0)}),
+            key | {"difference": x.mean(), "effect": "dz", "effect_size": size},
         )
 
-    curves, rows = [], []
-    for design, measure in zip(*map(table.columns.get_level_values, (0, 1)), strict=True):
-        values, key = (
-            table[design][measure].dropna().to_numpy(),
-            {"design": design, "measure": measure},
+
+class _Measured(NamedTuple):
+    """The pool: each primary measure's values and variances, and the terms, by person."""
+
+    values: pd.DataFrame
+    variances: pd.DataFrame
+    terms: pd.DataFrame
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, terms: list[str]) -> "_Measured":
+        values, variances = (
+            rows.pivot(index="participant", columns=["design", "measure"], values=name)
+            for name in ("value", "variance")
         )
-        curve = _curve(values, alpha, np.random.default_rng(seed))
-        curves.append(curve.assign(**key))
-        needed = curve["participants"][curve["power"] >= target].min()
-        size = values.mean() / values.std() if values.std() else np.nan
-        rows.append(key | {"difference": values.mean(), "effect_size": size, "needed": needed})
-    summary = pd.DataFrame(rows).astype({"needed": "Int64"})
-    summary = summary.assign(model=people.model.name, target=target, alpha=alpha)
-    return Power(pd.concat(curves, ignore_index=True), summary)
+        facts = rows.groupby("participant")[["group", "score"]].first().loc[values.index]
+        return cls(
+            values, variances, facts.assign(group=facts["group"] == GROUPS[1])[terms].astype(float)
+        )
+
+    def sizes(self) -> pd.DataFrame:
+        """Each measure's correlation with each term, in the order of ``_between``'s rows."""
+        return pd.DataFrame(
+            {
+                "design": design,
+                "term": term,
+                "measure": measure,
+                "effect": "r",
+                "effect_size": self.values[design][measure].corr(x),
+            }
+            for term, x in self.terms.items()
+            for design, measure in self.values.columns.to_flat_index().to_numpy()
+        )
 
 
-def _scores(people: Population, indices: range) -> pd.DataFrame:
-    found = samples([people.person(index) for index in indices])
-    return pd.concat({s.design: scores(s).filter(MEASURES) for s in found}, axis=1)
+def _between(pool: _Measured, alpha: float, seed: int, size: int) -> pd.DataFrame:
+    """The share of studies of one size in which each primary test finds its effect."""
+    rng, tests = np.random.default_rng([seed, size]), pool.sizes()
+    values, variances, terms = (table.to_numpy(float) for table in pool)
+    strata = (
+        [np.flatnonzero(terms[:, 0] == g) for g in (0, 1)]
+        if "group" in pool.terms
+        else [np.arange(len(terms))]
+    )
+    found = np.zeros(len(tests))
+    for _ in range(STUDIES):
+        drawn, results = np.concatenate([rng.choice(s, size // len(strata)) for s in strata]), []
+        for width in range(1, terms.shape[1] + 1):  # a score's model holds the group too
+            for y, v in zip(values.T, variances.T, strict=True):
+                kept = drawn[np.isfinite(y[drawn])]
+                design = np.column_stack([np.ones(len(kept)), terms[kept, :width]])
+                results.append(regress(y[kept], v[kept], design).test([width]))
+        signs = np.sign([result.estimate for result in results]) == np.sign(
+            tests["effect_size"].to_numpy()
+        )
+        found += signs & (holm(pd.Series([result.p for result in results])) < alpha).to_numpy()
+    return tests[TEST].assign(participants=size, power=found / STUDIES)
 
 
-def _curve(values: np.ndarray, alpha: float, rng: np.random.Generator) -> pd.DataFrame:
-    """Each study adds one participant at a time, and is tested at each size."""
-    drawn, sizes = rng.choice(values, (STUDIES, MAX_SIZE)), np.arange(2, MAX_SIZE + 1)
-    means = drawn.cumsum(axis=1)[:, 1:] / sizes
-    variances = np.maximum((drawn**2).cumsum(axis=1)[:, 1:] - sizes * means**2, 0) / (sizes - 1)
-    found = means > stdtrit(sizes - 1, 1 - alpha / 2) * np.sqrt(variances / sizes)
-    return pd.DataFrame({"participants": sizes, "power": found.mean(axis=0)})
+def _needed(curve: pd.DataFrame, target: float) -> int | None:
+    """Where the curve first reaches the target, between the sizes tried."""
+    sizes = np.arange(curve["participants"].min(), MAX_SIZE + 1)
+    enough = sizes[np.interp(sizes, curve["participants"], curve["power"]) >= target]
+    return int(enough[0]) if len(enough) else None

@@ -1,57 +1,20 @@
 """Model participants play a protocol."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from ...task.errors import InputError
-from ...task.log import MICROSECONDS, Event, Header, write_log
-from ...task.protocol import Protocol, cells, load_protocol, plan_blocks
+from ...task.log import MICROSECONDS, Event, Header
+from ...task.protocol import Protocol, cells, plan_blocks
 from ...task.schedule import TAIL_BINS, Conditions, Schedule, bin_draws
 from ..data.recordings import Block, Recording
-from ..jobs import Workers
-from ..models.catalogue import ModelName, get_model
 from ..models.model import Model
 from ..models.pressing import Pressing
-from ..outputs import staged
 
 # ``bursts`` is Pressing.like of the 30 participants of Morris et al. (2017), pooled.
 PRESSING = {"steady": Pressing(2 / 3, 1 / 3, 0), "bursts": Pressing(0.30, 0.24, 1.21)}
 MAX_PARTICIPANTS = 10_000
-RATING_SECONDS = 20
-
-
-def simulate(
-    protocol: str | Path,
-    model: ModelName,
-    participants: int,
-    seed: int,
-    out: str | Path,
-    parameters: Mapping[str, float] | None = None,
-    pressing: str | Pressing = "steady",
-) -> pd.DataFrame:
-    """Write the logs of model participants, who fill the counterbalancing cells in turn.
-
-    Parameters not given take their defaults. ``pressing`` is ``steady`` or ``bursts``.
-    Returns each participant's log and parameters.
-    """
-    design, chosen = load_protocol(protocol), get_model(model)
-    values = chosen.complete(parameters, design.settings.actions)
-    check_count("participants", participants, MAX_PARTICIPANTS)
-    with staged(out, replace=False) as folder:
-
-        def write(index: int) -> Header:
-            recording = simulate_recording(design, index, chosen, values, seed, pressing)
-            write_log(folder, recording.headers[0], list(log_events(recording)))
-            return recording.headers[0]
-
-        headers = Workers(1).map(write, range(participants), "simulating")
-    return pd.DataFrame(
-        {"participant": h.participant, "log": h.path(Path(out)), "model": chosen.name, **values}
-        for h in headers
-    )
 
 
 def simulate_recording(
@@ -78,7 +41,8 @@ def simulate_recording(
         seed=own_seed,
         about=about,
     )
-    blocks = play(plan, model, parameters, own_seed, pressing, scale)
+    gap = settings.rating_seconds + settings.pause_seconds
+    blocks = play(plan, model, parameters, own_seed, pressing, scale, gap)
     return Recording(header.participant, "", protocol.name, blocks, (header,))
 
 
@@ -88,9 +52,10 @@ def play(
     parameters: Mapping[str, float],
     seed: int,
     pressing: str | Pressing = "steady",
-    scale: tuple[int, int] = (1, 7),
+    scale: tuple[float, float] = (1, 7),
+    gap: float = 20.0,
 ) -> tuple[Block, ...]:
-    """Play some blocks, and rate each on the ``scale``."""
+    """Play some blocks, and rate each on the ``scale``. ``gap`` seconds follow each one's tail."""
     if isinstance(pressing, str):
         if pressing not in PRESSING:
             raise InputError(f"pressing is {pressing}; it must be {' or '.join(PRESSING)}.")
@@ -103,7 +68,7 @@ def play(
             for pair, rating in zip(c.earns.items(), own.ratings, strict=True)
         }
         blocks.append(Block(number, c, *own[:5], start=start, ratings=ratings))
-        start += c.duration + TAIL_BINS * c.bin + RATING_SECONDS
+        start += c.duration + TAIL_BINS * c.bin + gap
     return tuple(blocks)
 
 
@@ -113,7 +78,7 @@ def check_count(name: str, count: int, limit: int) -> None:
         raise InputError(f"{name} is {count:,}; it must be between 1 and {limit:,}.")
 
 
-def log_events(recording: Recording) -> Iterator[Event]:
+def log_events(recording: Recording, rating_seconds: float = 20.0) -> Iterator[Event]:
     """Give the model's presses to the task's own schedule, which makes the rows of the log."""
     drawn = bin_draws(recording.headers[0].seed or 0, [b.conditions for b in recording.blocks])
     for block, draws in zip(recording.blocks, drawn, strict=True):
@@ -131,6 +96,6 @@ def log_events(recording: Recording) -> Iterator[Event]:
         yield Event(block.number, now, "rating_start")
         for (rated, snack), rating in block.ratings.items():
             yield Event(
-                block.number, now + RATING_SECONDS / 2, "rating", rated, snack, value=rating
+                block.number, now + rating_seconds / 2, "rating", rated, snack, value=rating
             )
-        yield Event(block.number, now + RATING_SECONDS, "rating_end")
+        yield Event(block.number, now + rating_seconds, "rating_end")

@@ -5,7 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from ..outputs import staged
-from ..reporting.page import Bullets, Part, Section, Table, number, plot, write_page
+from ..phrases import number
+from ..reporting.page import Bullets, Part, Section, Table, plot, write_page
 from .closed_loop import verdicts
 from .figures import draw_loop
 

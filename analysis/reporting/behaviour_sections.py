@@ -14,7 +14,7 @@ from ..behaviour.measures import (
     unsignalled_twins,
 )
 from ..data.keys import rows_of, with_key
-from .behaviour_figures import plot_causality, plot_cells, plot_degradation, plot_groups
+from .behaviour_figures import plot_causality, plot_cells, plot_degradation
 from .page import Part, Section, Table, plot
 from .results import Results
 from .wording import MEASURES, file_name, tests_view, title
@@ -23,20 +23,9 @@ _SCORES = "Ratings, presses per block and shares are differences: contingent les
 
 
 def behaviour_sections(results: Results) -> Iterator[Section]:
-    """A section for each sample, and one that compares sessions."""
+    """A section for each sample."""
     for sample in results.samples:
         yield Section(f"Behaviour: {title(sample.key)}", list(_sample_parts(sample, results)))
-    tests = results.tests[results.tests["measure"].str.endswith("_by_session")]
-    parts: list[Part] = []
-    for protocol, own in tests.groupby("protocol"):
-        for design, rows in own[own["model"] == ""].groupby("design"):
-            caption = f"{protocol}, {design}. {_SCORES} Each person is their own control."
-            parts.append(tests_view(rows, caption))
-        if len(fitted := own[own["model"] != ""]):
-            view = tests_view(fitted, "Holm's adjustment is within each model.")
-            parts.append(Section(f"Fitted parameters in {protocol}", [view], folded=True))
-    if parts:
-        yield Section("Between sessions", parts)
 
 
 def _sample_parts(sample: BehaviourSample, results: Results) -> Iterator[Part]:
@@ -56,11 +45,6 @@ def _sample_parts(sample: BehaviourSample, results: Results) -> Iterator[Part]:
         yield tests_view(own, "The tests of Figure 3." if sample.actions == 2 else "The ANOVA.")
     if len(own := tests[tests["measure"].str.endswith("_by_signal")]):
         yield tests_view(own, f"The effect of the signal, in those who did both. {_SCORES}")
-    if len(own := tests[tests["measure"].str.endswith("_by_group")]):
-        figure = plot_groups(sample, results.groups)
-        caption = "A point for each participant, and a bar at the group's mean."
-        drawn = plot(file_name("groups", sample.key), figure, caption)
-        yield Section("Groups", [drawn, tests_view(own, _SCORES)])
 
 
 def _two_actions(
@@ -72,7 +56,7 @@ def _two_actions(
         plot_degradation(sample, twins[:1]),
         "As the paper's Figure 2. A: the chance of pressing each action over a block. The other "
         "panels: the contingent (Con) and degraded (Deg) action, with a line for each participant. "
-        "Bands and error bars are standard errors."
+        "Bands and error bars are 95% intervals."
         + (f" Signalled is {title(twins[0].key)}." if twins else ""),
     )
     if measures["presses_difference"].notna().any():
@@ -92,7 +76,8 @@ def _one_action(sample: BehaviourSample) -> Iterator[Part]:
     yield plot(
         file_name("figure6", sample.key),
         plot_cells(sample),
-        "As the paper's Figure 6A–B: means and standard errors, where the free snack is the "
+        "As the paper's Figure 6A–B: each person, and means with 95% intervals, where the free "
+        "snack is the "
         "action's own and where it is a different one.",
     )
     cells = with_key(sample.key, cell_measures(sample))
@@ -101,7 +86,7 @@ def _one_action(sample: BehaviourSample) -> Iterator[Part]:
     yield plot(
         file_name("figure2", sample.key),
         plot_degradation(sample),
-        "Pressing over a block, and by condition, with standard errors. The action is contingent "
+        "Pressing over a block, and by condition, with 95% intervals. The action is contingent "
         "(Con) where a different snack falls free, degraded (Deg) where its own does, and "
         "baseline where none does.",
     )

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from ..data.keys import rows_of
 from ..inference.checks import OBSERVED, ModelChecks
 from ..models.model import Model
-from .behaviour_figures import CONDITION_COLOURS, LABELS, letter
+from .behaviour_figures import CONDITION_COLOURS, LABELS
+from .marks import letter
 from .model_figures import parameter_axis
 from .style import GREY, PAGE, PURPLE, panels, styled
 

@@ -1,4 +1,4 @@
-"""The sections, findings and methods that ``--full`` adds."""
+"""The sections and methods that ``--full`` adds."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,11 +7,11 @@ import pandas as pd
 from ..inference.checks import REPEATS, ModelChecks
 from ..inference.cohort import followed_model
 from ..models.model import Model
+from ..phrases import listed, number
 from .check_figures import plot_intervals, plot_predictions
-from .page import Part, Section, Table, number, plot
-from .wording import counted, file_name, folded_table, listed, title
+from .page import Bullets, Part, Section, Table, plot
+from .wording import file_name, folded_table, title
 
-FEW_SAMPLES = 50  # effective importance samples, under which a posterior is rough
 VALIDATION = {
     "model": "Model",
     "nll": "Held-out NLL",
@@ -23,22 +23,23 @@ VALIDATION = {
     "below_chance": "Worse than guessing for",
 }
 MISSES = {"model": "Model", "mean_error": "Mean error", "rms_error": "Root-mean-square error"}
-GROUP = {"model": "Model", "parameter": "Parameter", "estimate": "Median"}
+GROUP = {"model": "Model", "parameter": "Parameter", "estimate": "Mean"}
 GROUP |= {"low": "2.5% of people below", "high": "2.5% above"}
 
 
 def check_section(checks: ModelChecks, models: Sequence[Model]) -> Section:
     """Cross-validation, uncertainty and predictive checks for one protocol and session."""
-    parts = [
+    parts: list[Part] = [
+        Bullets(list(_summary(checks))),
         Section("Cross-validation", list(_validation(checks))),
         Section("Uncertainty in the parameters", list(_uncertainty(checks, models))),
         Section("Predictive checks", list(_predictions(checks))),
     ]
-    return Section(f"Model checks: {title(checks.cohort.key)}", parts)
+    return Section(f"Checks of the paper's method: {title(checks.cohort.key)}", parts)
 
 
-def check_findings(checks: ModelChecks) -> Iterator[str]:
-    """What the checks add to the findings on the models."""
+def _summary(checks: ModelChecks) -> Iterator[str]:
+    """What the checks show of the paper's fits."""
     if len(validation := checks.validation) > 1:
         best, second = validation.iloc[0], validation.iloc[1]
         clear = second["behind"] > 2 * second["behind_se"]
@@ -70,7 +71,7 @@ def check_methods(seed: int) -> str:
     return (
         "Models were cross-validated by leaving out one block at a time. Approximate 95% intervals "
         "came from the profile likelihood, with a χ²(1) threshold. Hierarchical estimates were "
-        "empirical-Bayes posterior medians that summed over k. For predictive checks, each fit "
+        "empirical-Bayes, with the rule's parameters and k shared. For predictive checks, each fit "
         f"played its participant's blocks {REPEATS} times. The random seed was {seed}."
     )
 
@@ -109,12 +110,6 @@ def _uncertainty(checks: ModelChecks, models: Sequence[Model]) -> Iterator[Part]
         "estimates for participants are drawn together: do not compare groups on them.",
         GROUP,
     )
-    rough = estimates[estimates["samples"] < FEW_SAMPLES].groupby(["participant", "model"]).ngroups
-    if rough:
-        yield (
-            f"Treat {counted(rough, 'hierarchical fit')} as rough: the column samples shows fewer "
-            f"than {FEW_SAMPLES} effective samples."
-        )
     yield folded_table(
         "Approximate 95% profile intervals", Table(file_name("intervals", key), checks.intervals)
     )

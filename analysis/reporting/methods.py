@@ -9,11 +9,25 @@ from ..behaviour.statistics import ALPHA
 from ..data.morris import FILE_NAME
 from ..inference.cohort import followed_model
 from ..inference.comparison import EVIDENCE
+from ..inference.evidence import FEWEST
+from ..models.pooled.habit import TICK
+from ..models.pooled.study import CREDIT as POPULATION
+from ..models.rule import TRACE_SECONDS
+from ..phrases import counted, listed
 from .page import Part, Section
 from .results import Results
-from .wording import SYMBOLS, counted, listed, title
+from .wording import SYMBOLS, title
 
-PACKAGES = ("vending-task", "numpy", "scipy", "pandas", "pingouin", "numba", "matplotlib")
+PACKAGES = (
+    "vending-task",
+    "numpy",
+    "scipy",
+    "pandas",
+    "pingouin",
+    "statsmodels",
+    "numba",
+    "matplotlib",
+)
 CREDIT = (
     "The imported recordings are from Morris, Dezfouli, Griffiths, Le Pelley and Balleine (2017), "
     "The algorithmic neuroanatomy of action-outcome learning, bioRxiv 137851, under CC BY 4.0."
@@ -23,7 +37,14 @@ CREDIT = (
 def methods(results: Results, more: str = "") -> Section:
     """The section that ends the report. ``more`` describes any further analyses."""
     software = listed(f"{name} {version(name)}" for name in PACKAGES)
-    sentences = [*map(_design, results.samples), *_behaviour(results), *_models(results), more]
+    sentences = [
+        *map(_design, results.samples),
+        *_behaviour(results),
+        *_pooled(results),
+        *_differences(results),
+        *_models(results),
+        more,
+    ]
     parts: list[Part] = [" ".join([*filter(None, sentences), f"The software was {software}."])]
     files = (str(h.about.get("file", "")) for r in results.recordings for h in r.headers)
     if any(map(FILE_NAME.fullmatch, files)):
@@ -65,28 +86,51 @@ def _behaviour(results: Results) -> Iterator[str]:
         f"compared by two-sided paired t tests (α = {ALPHA}, uncorrected) with Cohen's dz and 95% "
         "intervals, beside Shapiro-Wilk and Wilcoxon tests of the differences."
     )
-    tests, measures = set(results.tests["test"]), results.tests["measure"]
-    if "ANOVA F" in tests:
+    if "ANOVA F" in set(results.tests["test"]):
         yield (
             "With one action, presses (scaled to the mean block length) and ratings entered "
             "repeated-measures ANOVAs of free snack and ΔP, with the Greenhouse-Geisser correction "
             "where Mauchly's test rejected sphericity or could not be run."
         )
-    if measures.str.endswith("_by_group").any():
+
+
+def _differences(results: Results) -> Iterator[str]:
+    differences = results.differences
+    if len(differences.effects):
+        terms = differences.predictors.adjust
         yield (
-            "Groups were compared by Welch's tests on behaviour, and by Mann-Whitney or "
-            "Kruskal-Wallis tests on parameters, Holm-adjusted within each model."
+            "Effects of group, session and other predictors were tested by weighted least squares "
+            f"with HC3 errors{f', adjusted for {listed(terms)}' if terms else ''}. Weights on "
+            "beliefs entered unshrunk, each with its sampling variance. The primary tests were "
+            "corrected together by Holm's method, and all others are exploratory."
         )
-    if measures.str.endswith("_by_session").any():
+    if len(differences.mixed):
         yield (
-            "Sessions were compared within participants, by paired t tests on behaviour and "
-            "Wilcoxon tests on parameters, Holm-adjusted within each model."
+            "Mixed models had a random intercept and slope, and were fitted by REML in statsmodels."
         )
+    yield "Split-half reliability used alternate blocks and the Spearman-Brown formula."
+
+
+def _pooled(results: Results) -> Iterator[str]:
+    if not results.pooled:
+        return
+    names = listed(dict.fromkeys(fit.model.name for fit in results.pooled.fits))
+    yield (
+        f"We fitted {names} to each protocol and session's participants together. These "
+        "exploratory "
+        "models explain when a person pressed, which key, and how they rated. Learners were "
+        "updated "
+        f"every {TICK} s, on traces that faded over {TRACE_SECONDS:g} s. Their parameters were "
+        "shared, and people's weights were pooled by empirical Bayes. Each block was held out in "
+        "turn. Learning was found if the held-out gain over habit was above zero by a one-sided t "
+        "test over people, Holm-adjusted, and also beside a learner that saw no outcomes."
+    )
+    if any(len(fit.cohort.recordings) < FEWEST for fit in results.pooled.fits):
+        yield f"With under {FEWEST} people, the population was the original study's. {POPULATION}"
 
 
 def _models(results: Results) -> Iterator[str]:
     if not results.cohorts:
-        yield "No recording could be fitted."
         return
     actions = {cohort.actions for cohort in results.cohorts}
     bounds = dict.fromkeys(
@@ -96,7 +140,8 @@ def _models(results: Results) -> Iterator[str]:
     )
     choices = {2: "each press (with two actions)", 1: "each whole second (with one action)"}
     yield (
-        f"We fitted {listed(model.name for model in results.models)} to each participant by "
+        f"For the paper's method, we fitted {listed(model.name for model in results.models)} to "
+        "each participant by "
         f"maximum likelihood, within the bounds {'; '.join(bounds)}. A choice was "
         f"{listed(choices[count] for count in sorted(actions))}. Beliefs began afresh in each "
         "block, and an outcome went to the latest press if that lay at most k seconds back; the "

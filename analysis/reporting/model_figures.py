@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from ..inference.cohort import FittedCohort
 from ..models.model import Model
 from ..models.parameter import Parameter
-from .behaviour_figures import draw_groups, letter
+from .marks import by_group, draw_people, letter
 from .style import BLUE, GREY, PAGE, SKY, panels, styled
 from .wording import SYMBOLS
 
@@ -50,7 +50,7 @@ def plot_parameters(cohort: FittedCohort, model: Model, groups: pd.Series | None
     parameters = model.parameters(cohort.actions)
     figure, axes = panels(1, len(parameters), width=PAGE * min(len(parameters) / 4, 1))
     for panel, parameter in zip(axes, parameters, strict=True):
-        draw_groups(panel, fits[parameter.name], groups, median=True)
+        draw_people(panel, by_group(fits[parameter.name], groups), median=True)
         parameter_axis(panel, parameter)
     letter(axes)
     return figure

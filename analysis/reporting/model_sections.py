@@ -1,16 +1,16 @@
-"""The report's sections on the models."""
+"""The report's sections on the paper's models."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
-from ..data.keys import rows_of
 from ..inference.cohort import FittedCohort, followed_model
 from ..inference.comparison import EVIDENCE
+from ..phrases import counted, number, p_value
 from .model_figures import plot_comparison, plot_parameters
-from .page import Part, Section, Table, number, p_value, plot
+from .page import Part, Section, Table, plot
 from .results import Results
-from .wording import SYMBOLS, counted, file_name, tests_view, title
+from .wording import SYMBOLS, file_name, title
 
 SELECTION = {
     "model": "Model",
@@ -27,6 +27,7 @@ PARAMETERS = {
     "median": "Median",
     "quartile_1": "First quartile",
     "quartile_3": "Third quartile",
+    "empty": "Not determined",
     "low": "Lower bound",
     "high": "Upper bound",
     "on_bound": "Fits on a bound",
@@ -37,8 +38,11 @@ def model_section(cohort: FittedCohort, results: Results) -> Section:
     """Table 1, random-effects selection and the parameters, for one protocol and session."""
     choices = counted(int(cohort.comparison["n_choices"].iloc[0]), "choice")
     return Section(
-        f"Models: {title(cohort.key)}",
+        f"The paper's method: {title(cohort.key)}",
         [
+            "Each person is fitted alone, and the models are compared by BIC, as in the paper. "
+            "This can credit habit to learning and can miss real learning, so no finding rests "
+            "on it.",
             Table(
                 file_name("table1", cohort.key),
                 cohort.comparison,
@@ -63,6 +67,7 @@ def model_section(cohort: FittedCohort, results: Results) -> Section:
             ),
             Section("Parameters", list(_parameters(cohort, results))),
         ],
+        folded=True,
     )
 
 
@@ -91,13 +96,11 @@ def _parameters(cohort: FittedCohort, results: Results) -> Iterator[Part]:
     yield Table(
         file_name("parameters", cohort.key),
         cohort.parameters,
-        "The participants' parameters. A value on a bound is a limit, not an estimate; for k it "
+        "The participants' parameters, where their data determine them. A value on a bound is a "
+        "limit, not an estimate; for k it "
         "means that the range of equal fits reaches a bound. fits.csv flags each such fit.",
         PARAMETERS,
     )
-    tests = rows_of(results.tests, cohort.key | {"design": ""})
-    if len(tests := tests[tests["measure"].str.endswith("_by_group")]):
-        yield tests_view(tests, "Parameters by group. Holm's adjustment is within each model.")
 
 
 def _side_by_side(comparison: pd.DataFrame) -> pd.DataFrame:

@@ -28,9 +28,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from ..outputs import write_csv
+from ..phrases import number, p_value
 from .style import to_svg
 
 MAX_SHOWN_ROWS = 1000
+P_VALUES = ("p", "p_adjusted", "p_control", "p_behind")
 
 
 @dataclass(frozen=True)
@@ -112,24 +114,6 @@ def write_page(
     page.stream(title=title, subtitle=subtitle, sections=sections).dump(str(folder / name), "utf-8")
 
 
-def number(value: float) -> str:
-    """A number as a page prints it: three significant digits, but no fewer than its whole part."""
-    if pd.isna(value):
-        return "–"
-    if isinstance(value, int | np.integer) or value == 0:
-        text = f"{abs(int(value)):,}"
-    elif abs(value) >= 99.95:
-        text = f"{abs(value):,.1f}"
-    else:
-        text = f"{abs(value):#.3g}"
-    return f"−{text}" if value < 0 else text
-
-
-def p_value(p: float) -> str:
-    """A p value as a page prints it."""
-    return "–" if pd.isna(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
-
-
 def _walk(parts: Sequence[Part]) -> Iterator[Part]:
     for part in parts:
         yield part
@@ -168,5 +152,5 @@ def _cell(column: str, value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, int | float):
-        return p_value(value) if column == "p" else number(value)
+        return p_value(value) if column in P_VALUES else number(value)
     return "–" if value is None or value is pd.NA else str(value)

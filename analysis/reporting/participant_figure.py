@@ -113,5 +113,13 @@ def _model_lines(
         for panel, colour, column in shown:
             if column in columns:
                 points = [start + columns["block_time"][rows], columns[column][rows]]
-                panels[panel][colour].append(np.array(points))
+                panels[panel][colour].append(_thinned(np.array(points), len(rows) // SLOTS))
     return panels
+
+
+def _thinned(points: np.ndarray, every: int) -> np.ndarray:
+    """Of each run of points that share a place on the page, the one farthest from 0."""
+    if every < 4:
+        return points
+    runs = np.abs(points[1, : points.shape[1] // every * every]).reshape(-1, every)
+    return points[:, np.arange(len(runs)) * every + runs.argmax(axis=1)]

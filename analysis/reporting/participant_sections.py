@@ -12,11 +12,14 @@ from ..inference.cohort import followed_model
 from ..inference.fitting import left_out, unfit_reason
 from ..jobs import Workers
 from ..models.beliefs import trace
+from ..models.model import Model
+from ..models.parameter import Values
+from ..phrases import counted
 from .model_sections import parameter_headings
 from .page import Bullets, Part, Section, Table, plot
 from .participant_figure import plot_participant
 from .results import Results
-from .wording import counted, file_name, folded_table, title
+from .wording import file_name, folded_table, title
 
 
 def data_section(results: Results) -> Section:
@@ -34,7 +37,7 @@ def data_section(results: Results) -> Section:
         "Quality flags": Table("flags", results.flags, "A flag excludes nobody."),
         "Participants and groups": Table("included", people[~people["exclude"]].iloc[:, :2]),
         "Every test": Table("tests", results.tests),
-        "Every fit": Table("fits", results.fits),
+        "Every fit by the paper's method": Table("fits", results.fits),
         "Behaviour by participant": Table("behaviour", pd.concat(measures or [pd.DataFrame()])),
         "Behaviour by block": Table("blocks", block_measures(results.recordings)),
     }
@@ -67,20 +70,31 @@ def _recording_parts(
 ) -> Iterator[Part]:
     if flags is not None:
         yield Bullets([f"Flag: {flag}." for flag in flags["flag"]])
-    beliefs, caption, model = None, "Presses and outcomes.", followed_model(results.models)
-    if fits is not None and model:
-        row = fits[fits["model"] == model.name].iloc[0].to_dict()
-        beliefs = trace(recording, model, model.select(row, count_actions(recording.blocks)))
+    beliefs, caption = None, "Presses and outcomes."
+    if not unfit_reason(recording) and (followed := _followed(recording, results, fits)):
+        beliefs = trace(recording, *followed)
         caption = (
-            f"As the paper's Figure 4, from this participant's {model.name} fit: each action's "
-            "belief about its own snack, and the background's about the free snack. Covariance, "
-            "where the model has one, is positive when an action's belief moves with the "
-            "background's."
+            f"As the paper's Figure 4, from {followed[0].name}: each action's belief about its own "
+            "snack, and the background's about the free snack. Covariance, where the model has "
+            "one, is positive when an action's belief moves with the background's."
         )
     if recording.blocks:
         name = file_name(f"sub-{recording.participant}", recording.key)
         yield plot(name, plot_participant(recording, beliefs), caption)
-    if fits is None:
-        yield f"Not fitted: {unfit_reason(recording)}."
-    else:
-        yield Table("", fits, columns=parameter_headings(fits))
+    if reason := unfit_reason(recording):
+        yield f"Not fitted: {reason}."
+    elif fits is not None:
+        yield Table("", fits, "The paper's method.", parameter_headings(fits))
+
+
+def _followed(
+    recording: Recording, results: Results, fits: pd.DataFrame | None
+) -> tuple[Model, Values] | None:
+    """The best-supported pooled learner or, if none was fitted, the first of the paper's."""
+    key = {"protocol": recording.protocol, "session": recording.session}
+    if results.pooled and (best := results.pooled.best(key)):
+        return best.model, best.shared[0]
+    if fits is None or not (model := followed_model(results.models)):
+        return None
+    row = fits[fits["model"] == model.name].iloc[0].to_dict()
+    return model, model.select(row, count_actions(recording.blocks))

@@ -1,7 +1,6 @@
 """Everything that the report computes, as tables. Nothing here draws or writes."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,25 +8,35 @@ import pandas as pd
 
 from ...task.errors import InputError
 from ..behaviour.flags import quality_flags
-from ..behaviour.hypotheses import behaviour_tests, group_tests, join_tests, scores, within_tests
+from ..behaviour.hypotheses import behaviour_tests, effect_tests, join_tests, signal_tests
 from ..behaviour.measures import BehaviourSample, samples, unsignalled_twins
-from ..behaviour.statistics import holm
 from ..data.participants import included, read_participants
 from ..data.recordings import Recording, cohorts, recordings
+from ..differences.comparing import Differences, compare_people
+from ..differences.predictors import column_names, read_predictors
 from ..inference.cohort import FittedCohort, compare_cohort
+from ..inference.evidence import Pooled, fit_pooled
 from ..inference.fitting import fit_recordings, fittable, warn_left_out
+from ..inference.playing import play_fitted
 from ..models.catalogue import ModelName, get_models
 from ..models.model import Model
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """A study's results. ``recordings`` are those of the participants who are not excluded."""
+    """A study's results. ``recordings`` are those of the participants who are not excluded.
+
+    ``pooled`` and ``played`` come from the pooled models, if any was fitted. ``models``, ``fits``
+    and ``cohorts`` belong to the paper's method.
+    """
 
     participants: pd.DataFrame
     recordings: tuple[Recording, ...]
     flags: pd.DataFrame
     samples: tuple[BehaviourSample, ...]
+    pooled: Pooled | None
+    played: pd.DataFrame
+    differences: Differences
     models: tuple[Model, ...]
     fits: pd.DataFrame
     cohorts: tuple[FittedCohort, ...]
@@ -39,12 +48,21 @@ class Results:
         """Each participant's group, or an empty string."""
         return self.participants.set_index("participant")["group"]
 
+    @property
+    def effects(self) -> pd.DataFrame:
+        """The ``effects.csv`` table."""
+        return self.differences.effects
+
 
 def analyse(
     logs: pd.DataFrame,
     participants: str | Path | None = None,
     models: Iterable[ModelName] | None = None,
     jobs: int | None = None,
+    *,
+    adjust: Sequence[str] | str = (),
+    relate: Sequence[str] | str = (),
+    seed: int = 1,
 ) -> Results:
     """Run the report's whole analysis.
 
@@ -53,65 +71,47 @@ def analyse(
     logs
         The table from ``read_logs``.
     participants
-        A participants table, with exclusions and groups.
+        A participants table, with exclusions, groups and any other columns.
     models, jobs
-        As for ``fit``.
+        Models of either family, by default all; and how many cores to use.
+    adjust, relate
+        The table's columns to adjust every effect for, and those to relate to each measure.
+    seed
+        Fixes the draws when the fitted people play.
     """
     chosen, everyone = get_models(models), recordings(logs)
     if not everyone:
         raise InputError("the logs hold no human participant; rats have the command rats.")
-    table = read_participants(participants, (recording.participant for recording in everyone))
+    adjust, relate = column_names(adjust), column_names(relate)
+    table = read_participants(participants, (r.participant for r in everyone), [*adjust, *relate])
+    if not table["group"].any():
+        entered = {r.participant: r.group for r in everyone if r.group}
+        table["group"] = [entered.get(name, "") for name in table["participant"]]
     groups = included(table, table).set_index("participant")["group"]
     kept = [recording for recording in everyone if recording.participant in groups.index]
     if not kept:
         raise InputError(f"{participants} excludes every participant.")
+    predictors = read_predictors(participants, groups, adjust, relate)
     warn_left_out(kept)
 
-    found, fits = samples(kept), fit_recordings(kept, chosen, jobs)
-    fitted = [compare_cohort(cohort, fits, chosen) for cohort in cohorts(fittable(kept))]
-    tests = [*_behaviour_tests(found, groups), *_parameter_tests(fitted, groups)]
+    found, usable = samples(kept), fittable(kept)
+    together, papers = ([m for m in chosen if m.pooled == kind] for kind in (True, False))
+    pooled = fit_pooled(usable, together, jobs) if together and usable else None
+    fits = fit_recordings(usable, papers, jobs) if papers else fit_recordings([])
+    differences = compare_people(found, pooled, predictors)
+    tests = [*map(behaviour_tests, found), effect_tests(differences.effects)]
+    tests += [signal_tests(s, plain) for s in found for plain in unsignalled_twins(s, found)]
     return Results(
         participants=table,
         recordings=tuple(kept),
         flags=quality_flags(logs, kept),
         samples=tuple(found),
-        models=tuple(chosen),
+        pooled=pooled,
+        played=play_fitted(kept, pooled, seed, jobs) if pooled else pd.DataFrame(),
+        differences=differences,
+        models=tuple(papers),
         fits=fits,
-        cohorts=tuple(fitted),
+        cohorts=tuple(compare_cohort(c, fits, papers) for c in cohorts(usable if papers else [])),
         tests=join_tests(tests),
         notes=(*logs.attrs.get("notes", ()), *table.attrs["notes"]),
     )
-
-
-def _behaviour_tests(found: list[BehaviourSample], groups: pd.Series) -> Iterator[pd.DataFrame]:
-    scored = {sample: scores(sample) for sample in found}
-    visits: dict[tuple[str, str], dict[str, pd.DataFrame]] = defaultdict(dict)
-    for sample, table in scored.items():
-        yield behaviour_tests(sample)
-        yield group_tests(sample.key, table, groups)
-        visits[sample.protocol, sample.design][sample.session] = table
-        for plain in unsignalled_twins(sample, found):
-            pair = {f"{plain.protocol} unsignalled": scored[plain], "signalled": table}
-            comparable = {n: t.filter(["rating", "share"]) for n, t in pair.items()}
-            yield within_tests(sample.key, "signal", comparable)
-    for (protocol, design), tables in visits.items():
-        key = {"protocol": protocol, "session": "", "design": design}
-        yield within_tests(key, "session", tables)
-
-
-def _parameter_tests(cohorts: list[FittedCohort], groups: pd.Series) -> Iterator[pd.DataFrame]:
-    """Rank tests of each model's parameters, with Holm's adjustment within the model."""
-    visits: dict[tuple[str, str], dict[str, pd.DataFrame]] = defaultdict(dict)
-    for cohort in cohorts:
-        for model, rows in cohort.parameters.groupby("model", sort=False):
-            own = cohort.fits[cohort.fits["model"] == model].set_index("participant")
-            table = own[rows["parameter"]].add_prefix(f"{model}_")
-            yield _adjusted(group_tests(cohort.key, table, groups, ranks=True), str(model))
-            visits[cohort.protocol, str(model)][cohort.session] = table
-    for (protocol, name), tables in visits.items():
-        key = {"protocol": protocol, "session": ""}
-        yield _adjusted(within_tests(key, "session", tables, ranks=True), name)
-
-
-def _adjusted(tests: pd.DataFrame, model: str) -> pd.DataFrame:
-    return tests.assign(model=model, p_holm=holm(tests["p"])) if len(tests) else tests

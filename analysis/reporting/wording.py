@@ -1,10 +1,11 @@
 """How the report names things, and how it prints a test."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import pandas as pd
 
-from .page import Section, Table, number, p_value
+from ..phrases import counted, number, p_text
+from .page import Section, Table
 
 MEASURES = {
     "share_vs_rating": "Differences",
@@ -18,18 +19,25 @@ MEASURES = {
     "contingent": "Outcomes",
     "degraded": "Outcomes",
 }
+SCORES = {  # on which people and sessions are compared
+    "share": "Lead in share of presses (points)",
+    "presses": "Lead in presses per block",
+    "rating": "Lead in ratings",
+    "press_rate": "Presses per minute",
+    "own": "Weight on own beliefs",
+    "background": "Weight on background beliefs",
+    "stay": "Habit of staying",
+}
 SYMBOLS = {"nu": "ν", "alpha": "α", "tau": "τ", "rho": "ρ", "k": "k (s)"}
 _STATISTICS = {
     "Shapiro-Wilk": "W",
     "Wilcoxon": "T",
     "Mauchly": "W",
     "Kolmogorov-Smirnov": "D",
-    "Mann-Whitney": "U",
-    "Kruskal-Wallis": "H",
 }
 
 
-def title(key: Mapping[str, str]) -> str:
+def title(key: Mapping) -> str:
     """A protocol, with its session and its design where they add something."""
     session = f", session {key['session']}" if key["session"] else ""
     signalled = key.get("design", "").endswith("signalled") and "signalled" not in key["protocol"]
@@ -41,25 +49,9 @@ def file_name(stem: str, key: Mapping[str, str]) -> str:
     return f"{stem}_{title(key).replace(', session ', '_ses-').replace(', ', '_')}"
 
 
-def counted(count: int, noun: str) -> str:
-    """``1 participant``, ``2 participants``."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def folded_table(heading: str, table: Table) -> Section:
     """A table that is too long to read, behind a click."""
     return Section(f"{heading} ({counted(len(table.frame), 'row')})", [table], folded=True)
-
-
-def listed(words: Iterable[str]) -> str:
-    """``a, b and c``."""
-    *first, last = words
-    return f"{', '.join(first)} and {last}" if first else last
-
-
-def p_text(p: float) -> str:
-    """``p = 0.012`` or ``p < 0.001``."""
-    return f"p {p_value(p)}" if p < 0.001 else f"p = {p_value(p)}"
 
 
 def statistic(test: Mapping) -> str:
@@ -92,7 +84,6 @@ def tests_view(tests: pd.DataFrame, caption: str) -> Table:
             "n": test["n"],
             "Statistic": statistic(test),
             "p": test["p"],
-            "p (Holm)": p_value(test["p_holm"]),
             "ε": test["epsilon"],
             "Estimate [95% CI]": _interval(test, "estimate", "estimate"),
             "Effect size [95% CI]": f"{test['effect']} {_interval(test, 'effect_size', 'effect')}",
@@ -110,9 +101,6 @@ def tests_view(tests: pd.DataFrame, caption: str) -> Table:
 
 def _measure(test: Mapping) -> str:
     name = test["measure"]
-    if test["model"]:
-        parameter = name.removeprefix(f"{test['model']}_").rsplit("_by_", 1)[0]
-        return f"{test['model']}: {SYMBOLS.get(parameter, parameter)}"
     return next(words for start, words in MEASURES.items() if name.startswith(start))
 
 

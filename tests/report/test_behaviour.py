@@ -5,7 +5,7 @@ from handmade_blocks import ONE, block, recording
 from pytest import approx
 
 from vending.analysis import recordings
-from vending.analysis.behaviour.hypotheses import behaviour_tests, group_tests, scores, within_tests
+from vending.analysis.behaviour.hypotheses import behaviour_tests
 from vending.analysis.behaviour.measures import (
     cell_measures,
     delays,
@@ -176,23 +176,3 @@ def test_one_action_blocks_of_unequal_length_are_compared_at_one_length():
     short = block(1, [(t, 0) for t in range(10)], earns=ONE, duration=10)
     long = block(2, [(t, 0) for t in range(30)], earns=ONE, duration=30, free_snack="crackers")
     assert cell_measures(only_sample(recording(short, long)))["presses"].tolist() == [20, 20]
-
-
-def test_groups_and_sessions_are_compared_on_the_differences():
-    def visit(differences):
-        blocks = (block(ratings=(1, 1 + d)) for d in differences)
-        return scores(
-            only_sample(*(recording(b, participant=str(n)) for n, b in enumerate(blocks)))
-        )
-
-    drug, placebo = visit([1, 2, 5, 6, 3]), visit([0, 0, 2, 2])
-    groups = pd.Series({"0": "a", "1": "a", "2": "b", "3": "b", "4": ""})
-    between = group_tests({}, drug, groups).set_index("measure").loc["rating_by_group"]
-    assert (between["contrast"], between["estimate"], between["left_out"]) == ("a − b", -4, "4")
-    within = within_tests({}, "session", {"drug": drug, "placebo": placebo}).iloc[0]
-    assert list(within[["measure", "estimate", "df", "left_out"]]) == [
-        "rating_by_session",
-        2.5,
-        3,
-        "4",
-    ]

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from vending.analysis.reporting.page import Bullets, Section, Table, number, plot, write_page
+from vending.analysis.phrases import number
+from vending.analysis.reporting.page import Bullets, Section, Table, plot, write_page
 from vending.analysis.reporting.style import panels, styled, to_svg
 
 TEXT = '<script>"$\\frac$ & 漢'

@@ -60,3 +60,15 @@ def test_a_reason_without_an_exclusion_is_named(read):
 def test_what_is_not_shared_is_named(read):
     notes = " ".join(read("participant,group,age\n007,a,30\n099,b,31\n").attrs["notes"])
     assert "099 has no log" in notes and "no group for 008, P1" in notes and "age" in notes
+
+
+def test_bids_names_missing_values_and_remarks(read):
+    table = read(
+        "participant_id\tgroup\texclude\tremarks\nsub-007\tn/a\tn/a\tlate\nsub-008\tNA\t\t\nsub-P1\ta\t\t\n"
+    )
+    assert table["group"].tolist() == ["", "", "a"] and not table["exclude"].any()
+
+
+@pytest.mark.parametrize("header", ["participant,group", "participant,age", "participant"])
+def test_a_table_with_only_its_header(read, header):
+    assert "lists nobody" in " ".join(read(header).attrs["notes"])

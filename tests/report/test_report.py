@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from vending.analysis import analyse, read_logs, report, simulate
+from vending.analysis import analyse, report, simulate
 from vending.analysis.cli import main
-from vending.analysis.reporting.findings import behaviour_findings, model_findings
+from vending.analysis.reporting.findings import behaviour_findings, findings
 from vending.task.errors import InputError
 from vending.task.log import Event, Header, write_log
 from vending.task.schedule import Conditions, Schedule, bin_draws
@@ -26,7 +26,7 @@ def check_page(folder):
     """Every link leads to a file, every figure is that file, and no gap shows as a word."""
     page = (folder / "report.html").read_text(encoding="utf-8")
     links = re.findall(r'class="file" href="([^"]*)"', page)
-    files = {path.relative_to(folder).as_posix() for path in folder.rglob("*.*")}
+    files = {path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*.*")}
     assert files == {"report.html", *links}
     embedded = [base64.b64decode(svg) for svg in re.findall(r'base64,([^"]*)"', page)]
     saved = [(folder / link).read_text(encoding="utf-8") for link in links if link.endswith("svg")]
@@ -68,7 +68,7 @@ def written(tmp_path_factory):
     rows = ["participant,group,exclude,reason", *rows, "006,,yes,=fell asleep"]
     (folder / "people.csv").write_text("\n".join(rows))
     options = ["--participants", folder / "people.csv", "--out", folder / "out"]
-    options += ["--models", "kalman,static,kalman+repeat,repeat"]
+    options += ["--models", "habit+kalman,kalman,static,kalman+repeat,repeat"]
     main(["report", *map(str, [folder / "data", *options])])
     return folder / "out"
 
@@ -88,8 +88,8 @@ def test_protocol_and_measure_pick_out_one_test(written):
         assert list(tests.loc[("exp1", measure), ["test", "df"]]) == ["paired t", 4]
     assert tests["statistic"]["exp1", "share"] > 0
     assert tests["test"]["exp2", "presses_interaction"] == "ANOVA F"
-    parameter = tests.loc["exp1", "kalman_tau_by_group"]
-    assert parameter["p"] <= parameter["p_holm"]
+    weight = tests.loc["exp1", "background_by_group"]
+    assert weight["p"] <= weight["p_holm"] and "kalman_tau_by_group" not in tests.loc["exp1"].index
 
 
 def test_an_excluded_participant_is_listed_and_nowhere_else(written):
@@ -141,7 +141,7 @@ def test_awkward_participants_are_flagged(tmp_path):
 )
 def test_thin_data_gives_a_page(tmp_path, settings):
     play(tmp_path / "data", "a", **settings)
-    report(tmp_path / "data", tmp_path / "out", models=["static"])
+    report(tmp_path / "data", tmp_path / "out", models=["static", "habit+kalman"])
     check_page(tmp_path / "out")
 
 
@@ -155,7 +155,7 @@ def test_sessions_are_compared_within_people(tmp_path):
     assert tests["n"]["rating"].tolist() == [3, 3]
     assert [len(cohort.recordings) for cohort in results.cohorts] == [3, 3]
     assert tests["estimate"]["rating_by_session"] == approx(16 / 3)
-    assert "ratings in mine was greater for “drug” than for “placebo”" in text_of(tmp_path / "out")
+    assert tests["contrast"]["rating_by_session"] == "drug − placebo"
 
 
 @pytest.mark.parametrize(("protocol", "count"), [("exp1", 3), ("exp2", 1)])
@@ -191,12 +191,12 @@ def test_bad_input_writes_nothing(tmp_path):
 
 
 def test_findings_on_the_study(study_logs):
-    models = ["kalman", "prediction-error", "static", "repeat", "kalman+repeat"]
-    results = analyse(study_logs, models=models)
-    (cohort,) = results.cohorts
-    text = " ".join(model_findings(cohort))
-    assert re.search(r"kalman has the best BIC, ahead of prediction-error by .* of 17\d\.", text)
-    assert "can credit habit to learning" in text and "No learning model adds enough" in text
+    results = analyse(study_logs, models=["habit+kalman", "habit+mbrl", "kalman", "static"])
+    text = str(findings(results))
+    assert (
+        "Participants learn" in text and "Playing as habit+kalman, with estimates from exp1" in text
+    )
+    assert "BIC" not in text
 
     sample = results.samples[1]
     text = " ".join(behaviour_findings(sample, results.tests.query("protocol == 'exp1-signalled'")))
@@ -204,9 +204,9 @@ def test_findings_on_the_study(study_logs):
     assert "rating was lower for the contingent action" in text
 
 
-def test_findings_say_so_when_learning_wins(tmp_path):
-    simulate("exp1", "kalman", 3, 1, tmp_path, {"tau": 30})
-    results = analyse(read_logs(tmp_path), models=["kalman", "repeat", "kalman+repeat"])
-    text = " ".join(model_findings(results.cohorts[0]))
-    assert "kalman predicts better than repeating" in text and "Learning adds to" in text
-    assert "habit" not in text
+@pytest.mark.parametrize("count", [2, 3])
+def test_very_few_people_with_one_action(tmp_path, count):
+    simulate("exp2", None, count, 1, tmp_path / "data")
+    report(tmp_path / "data", tmp_path / "out", models=["habit+kalman"])
+    check_page(tmp_path / "out")
+    assert "a verdict needs at least 8" in text_of(tmp_path / "out")

@@ -45,25 +45,6 @@ def test_wilcoxon_on_few_agrees_with_scipy(values):
     assert (ours.statistic, ours.p) == approx((theirs.statistic, theirs.pvalue))
 
 
-def test_group_tests():
-    values = pd.Series([1.0, 2, 4, 6, 9, 7, 12, 20, 15])
-    groups = pd.Series(list("aaabbbccc"))
-    two = statistics.compare_means(values[:6], groups[:6])
-    assert two.statistic == approx(-5 / np.sqrt(2 * 7 / 9))
-    assert two.effect_size == approx(-5 / np.sqrt(7 / 3))
-    three = statistics.compare_means(values, groups)
-    assert (three.test, three.df) == ("Welch F", 2) and three.p < 0.05
-    assert statistics.compare_ranks(values[:6], groups[:6]).effect_size == -1
-    assert statistics.compare_ranks(values, groups).statistic == approx(7.2)
-    assert "too few" in statistics.compare_means(values[:4], groups[:4]).note
-
-
-def cells_of(values):
-    columns = pd.MultiIndex.from_product([["x", "y"], [0, 0.1, 0.2]], names=["snack", "level"])
-    return pd.DataFrame(values, columns=columns)
-
-
-@pytest.mark.parametrize("spread", [1, 8])
 def test_the_anova_agrees_with_orthonormal_contrasts(spread):
     n = 14
     values = np.random.default_rng(3).normal(size=(n, 6)) * [1, 1, spread, 1, 1, 1] + np.arange(6)

@@ -50,8 +50,8 @@ class Likelihood:
             return np.array([[self._without_rule(w, (w, w))[0] for w in map(tuple, weights)]])
         own = np.column_stack([points[parameter.name] for parameter in model.rule.parameters])
         ks, held = self.choices.ks if ks is None else ks, ((0.0, 0.0, 0.0),) * 2
-        arguments = (self.choices, ks, own, weights, held, np.inf, np.inf)
-        return sweep(*learner(model.rule), *arguments)[0]
+        arguments = (*learner(model.rule), self.choices, ks, own, weights, held, np.inf, np.inf)
+        return sweep(*arguments)[0]
 
     def preferences(self, model: Model, values: Mapping[str, float]) -> np.ndarray:
         """The preference at each of the packed choices."""
@@ -100,9 +100,9 @@ class Likelihood:
         edges, (k_min, k_max) = self.k_edges, bounds["k"]
         allowed = (edges[:-1] <= k_max) & (np.append(edges[1:-1], np.inf) > k_min)
         grid = _grid(rule, tuple(bounds[parameter.name] for parameter in rule.parameters))
-        arguments = (self.choices, self.choices.ks[allowed], grid, start, limits)
+        arguments = (*learner(rule), self.choices, self.choices.ks[allowed], grid, start, limits)
         find = search if len(grid) in FIRST_GRID else evolve
-        nll, k, point, weights = find(*learner(rule), *arguments)
+        nll, k, point, weights = find(*arguments)
 
         index = np.searchsorted(self.choices.ks, k)
         k_low, k_high = edges[index : index + 2].tolist()

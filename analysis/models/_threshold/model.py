@@ -42,14 +42,18 @@ class ThresholdModel(Model):
         best = likelihood.maximise(self, within)
         parameters = self.parameters(likelihood.choices.actions)
         spans = {"k": (best["k_low"], best["k_high"])} if self.rule else {}
+        idle = self.shared if best.get(TAU.name) == 0 else [K] * (spans.get("k") == (K.low, K.high))
         on_bound = [
             p.name
             for p in parameters
+            if p not in idle
             for ends in [spans.get(p.name, (best[p.name],))]
             if any(math.isclose(end, bound) for end in ends for bound in (p.low, p.high))
         ]
         values = {p.name: best[p.name] for p in parameters}
-        return Fit(best["nll"], likelihood.choices.number, values, on_bound, spans)
+        return Fit(
+            best["nll"], likelihood.choices.number, values, on_bound, spans, [p.name for p in idle]
+        )
 
     def play(
         self,

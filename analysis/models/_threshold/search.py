@@ -6,7 +6,7 @@ and so on until none can gain ``TOLERANCE``. Nothing is random.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -162,7 +162,7 @@ def evolve(
     start: Weights,
     limits: tuple[Weights, Weights],
 ) -> tuple[float, int, np.ndarray, Weights]:
-    """``search`` for a rule with too many parameters for a grid, by seeded differential evolution."""
+    """``search`` for a rule with too many parameters for a grid: differential evolution."""
     from scipy.optimize import differential_evolution
 
     def tried(places: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -171,12 +171,11 @@ def evolve(
         starts = np.tile(start, (len(points), 1))
         return points, *sweep(rule, size, choices, ks, points, starts, limits, math.nan, tolerance)
 
-    best = differential_evolution(
-        lambda places: np.minimum(tried(places, TOLERANCE)[1].min(axis=0), 1e12),
-        [(0, 1)] * len(grid),
-        **{"seed": 0, "tol": 0, "atol": 0.01, "maxiter": 200, "polish": False},
-        vectorized=True,
-        updating="deferred",
-    )
+    def lowest(places: np.ndarray) -> np.ndarray:
+        return np.minimum(tried(places, TOLERANCE)[1].min(axis=0), 1e12)
+
+    options: dict[str, Any] = {"seed": 0, "tol": 0, "atol": 0.01, "maxiter": 200, "polish": False}
+    options |= {"bounds": [(0, 1)] * len(grid), "vectorized": True, "updating": "deferred"}
+    best = differential_evolution(lowest, **options)
     points, nll, weights = tried(best.x[:, None], 0.0)
     return nll.min(), ks[nll.argmin()], points[0], row_weights(weights[nll.argmin()], 0)

@@ -65,7 +65,7 @@ class PooledModel(Model):
 
     @property
     def study(self) -> pd.DataFrame:
-        """Its rows of the study's table. A rule that has none borrows the Kalman filter's weights."""
+        """Its rows of the study's table. A rule with none borrows the Kalman filter's weights."""
         return _study(self)
 
     def parameters(self, actions: int = 2) -> tuple[Parameter, ...]:
@@ -74,7 +74,9 @@ class PooledModel(Model):
     def people(self, actions: int = 2) -> tuple[Values, ...]:
         known = self.study.drop(columns=["mean", "sd"])
         own = known.filter([p.name for p in self.parameters(actions)], axis=0)
-        return tuple(self.complete(own[person].to_dict(), actions) for person in own)
+        return tuple(
+            self.complete(dict(zip(own.index, own[person], strict=True)), actions) for person in own
+        )
 
     def misfit(self, plan: Sequence[Conditions]) -> str:
         if self.rule and self.rule.in_numbers and shape_of(plan)[:2] != Shape()[:2]:
@@ -85,7 +87,7 @@ class PooledModel(Model):
         shape, two = shape_of(plan), any(len(c.earns) == 2 for c in plan)
         when = Part("timing", Logistic(), WHEN, regressions.when_rows)
         acting = Part("choice", when.link, WHICH, regressions.which_rows) if two else when
-        link = Logistic(0.5 if two else TICK / 2, self.lapses)
+        link = Logistic(True, 0.5 if two else TICK / 2) if self.lapses else Logistic()
         choosing = partial(regressions.learnt_choices, self.rule, shape, two, self.learnt)
         rating = partial(regressions.learnt_ratings, self.rule, shape)
         rated = RATING_BELIEFS if self.rule else ()

@@ -32,19 +32,12 @@ def when_rows(recording: Recording) -> Rows:
 
 def rating_rows(recording: Recording) -> Rows:
     """Each rating of an action against its own snack, from 0 to 1."""
-    (low, high), parts = rating_scale(recording), []
+    (low, high), parts = recording.rating_scale, []
     for block in recording.blocks:
         actions, ratings = _rated(block)
         terms = rating_habits(block.press_actions, block.conditions)[actions]
         parts.append((terms, (ratings - low) / (high - low), block.number))
     return _joined(parts, 2)
-
-
-def rating_scale(recording: Recording) -> tuple[float, float]:
-    """The lowest and highest rating on offer."""
-    scales = (h.about["rating_scale"] for h in recording.headers if "rating_scale" in h.about)
-    low, high = next(scales, (1, 7))
-    return low, high
 
 
 def learnt_choices(

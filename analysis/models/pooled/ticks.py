@@ -65,7 +65,7 @@ def count_ticks(seconds: float) -> int:
 
 
 def block_steps(block: Block, shape: Shape) -> np.ndarray:
-    """A row for each tick until the block's end or its last outcome, as ``FlatRule`` takes steps."""
+    """A ``FlatRule``'s step for each tick, until the block's end or its last outcome."""
     outcome_ticks = np.maximum(block.outcome_times, 0) // MICROTICK
     ticks = max(count_ticks(block.conditions.duration), outcome_ticks.max(initial=-1) + 1)
     pressed, lit = np.full((2, ticks), NONE)

@@ -1,0 +1,1 @@
+"""Differences between people and between sessions, and how reliably a person is measured."""
