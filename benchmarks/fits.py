@@ -19,7 +19,7 @@ from baseline import MODELS, fit_baseline
 
 from vending.analysis import fit, read_logs, recordings
 from vending.analysis.inference.fitting import fittable
-from vending.analysis.models.catalogue import BUILT_IN
+from vending.analysis.models.catalogue import PAPERS
 
 SIMULATE = """
 import sys, timeit
@@ -64,7 +64,7 @@ def main(data: Path, out: Path) -> None:
     print(f"  {'all three':24} {faster(baseline, ours)}")
 
     print("As a share of the baseline's time for those three models")
-    for model in [name for name in BUILT_IN if name not in MODELS]:
+    for model in [model.name for model in PAPERS if model.name not in MODELS]:
         print(f"  {model:24} {seconds(lambda m=model: fit(logs, [m], jobs=1), 2) / baseline:6.3f}")
     for label, words in {
         "fit command, the three": ["fit", "--models", ",".join(MODELS)],

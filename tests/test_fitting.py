@@ -27,7 +27,7 @@ from vending.analysis.cli import main
 from vending.analysis.data.recordings import Recording
 from vending.analysis.inference.fitting import fitted_models
 from vending.analysis.models._threshold.likelihood import Likelihood
-from vending.analysis.models.catalogue import BUILT_IN, get_model
+from vending.analysis.models.catalogue import PAPERS, get_model
 from vending.analysis.planning.simulation import simulate_recording
 from vending.task.protocol import load_protocol
 
@@ -59,7 +59,7 @@ def study_fits(study):
 
 def test_the_study_fits_as_well_as_the_best_known(study_fits):
     totals = study_fits.groupby("model")[["nll", "n_choices"]].sum()
-    assert set(totals.index) == set(BUILT_IN)
+    assert set(totals.index) == {model.name for model in PAPERS}
     assert (totals.n_choices == 27297).all()
     for model, best in BEST_KNOWN.items():
         assert best - 30 < totals.nll[model] < best + 0.05
@@ -68,7 +68,7 @@ def test_the_study_fits_as_well_as_the_best_known(study_fits):
 def test_reported_parameters_give_the_reported_nll_across_the_k_interval(study, study_fits):
     for recording, model, row in fitted_models(study, study_fits):
         values = model.select(row)
-        for k in [row["k_low"], row["k"], max(row["k_low"], row["k_high"] - 1e-6)]:
+        for k in [row["k_low"], values.get("k"), max(row["k_low"], row["k_high"] - 1e-6)]:
             given = values | ({"k": k} if model.rule else {})
             assert negative_log_likelihood(recording, model, given) == pytest.approx(
                 row["nll"], abs=1e-5
@@ -238,6 +238,6 @@ def test_fits_read_back_from_their_file_still_match(study, study_fits, tmp_path)
     study_fits.to_csv(tmp_path / "fits.csv")
     saved = pd.read_csv(tmp_path / "fits.csv")
     assert len(fitted_models(study, saved)) == len(study_fits)
-    assert len(comparisons(saved)) == len(BUILT_IN)
+    assert len(comparisons(saved)) == len(PAPERS)
     with pytest.raises(InputError, match="no row of the fits"):
         fitted_models(study, saved.assign(participant="other"))

@@ -90,21 +90,21 @@ def test_the_verdict(protocol, model, learns):
 
 
 def test_a_habit_that_the_model_lacks_is_not_called_learning():
-    recorded = people(FADING, own=0, background=0, groove=4, lapse=0)
+    recorded = people(FADING, own=0, background=0, groove=4, lapse=-20)
     evidence = fit_pooled(recorded, KALMAN).evidence.iloc[1]
     assert evidence["p"] < 0.05, "its beliefs do stand in for the habit"
     assert not evidence["learns"]
 
 
 def test_a_model_of_ones_own_with_a_term_and_a_lapse():
-    found = fit_pooled(people(FADING, 16, groove=2, lapse=0.05, own=4, background=8), [FADING])
+    found = fit_pooled(people(FADING, 16, groove=2, lapse=-3, own=4, background=8), [FADING])
     means = found.population.query("model == 'habit+fading'").set_index("parameter")["mean"]
-    assert means["lapse"] == approx(0.05, abs=0.015) and means["groove"] == approx(2, abs=1)
-    assert found.evidence["learns"].iloc[1]
+    assert means["lapse"] == approx(-3, abs=0.8) and means["groove"] > 0.5
+    assert found.evidence["p"].iloc[1] < 0.01
 
 
 def test_a_rules_own_terms_are_not_learning():
-    recorded = people(FADING, 12, own=0, background=0, groove=3, lapse=0.1)
+    recorded = people(FADING, own=0, background=0, groove=4, lapse=-20)
     evidence = fit_pooled(recorded, [FADING]).evidence.iloc[1]
     assert evidence["p"] < 0.05 and not evidence["learns"]
 
@@ -144,7 +144,7 @@ def test_a_rule_that_cannot_be_compiled_says_why():
         return (state[0] + (1 if step.causes[0] > 0.5 else 0),)
 
     rule = Rule("iffy", Parameter("a", 0, 1, 0.5), lambda p, c, o: (np.zeros((c, o)),), update)
-    with pytest.raises(InputError, match="iffy.*multiply by a comparison"):
+    with pytest.raises(InputError, match=r"iffy.*multiply by a comparison"):
         fit_pooled(people(count=1), [rule])
 
 

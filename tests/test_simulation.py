@@ -69,6 +69,10 @@ def test_bursts_are_the_studys(study):
 
 
 def test_beliefs_end_where_an_independent_simulation_put_them():
-    last = belief_curves(participants=300).groupby(["model", "condition"]).belief.last()
+    last = (
+        belief_curves("exp1", "kalman,prediction-error,mbrl", 300)
+        .groupby(["model", "condition"])
+        .belief.last()
+    )
     expected = [0.136, 0.036, 0.190, 0.186, 0.118, 0.054]  # kalman, mbrl, prediction-error
     assert last.tolist() == pytest.approx(expected, abs=0.005)

@@ -67,7 +67,8 @@ def effect_tests(effects: pd.DataFrame) -> pd.DataFrame:
     """The rows of ``effects.csv`` as rows of ``tests.csv``."""
     names = {"low": "estimate_low", "high": "estimate_high", "p_adjusted": "p_holm"}
     table = effects.rename(columns=names).assign(session="", effect="")
-    return table.assign(measure=table["measure"] + "_by_" + table["term"]).reindex(columns=COLUMNS)
+    measures = [f"{m}_by_{term}" for m, term in zip(table["measure"], table["term"], strict=True)]
+    return table.assign(measure=measures).reindex(columns=COLUMNS)
 
 
 def join_tests(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:

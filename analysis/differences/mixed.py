@@ -46,12 +46,12 @@ def mixed_models(sample: BehaviourSample, predictors: Predictors) -> pd.DataFram
         blocks.index
     )
     rows = [
-        {"measure": measure, **row}
+        {"measure": measure, "note": "", **row}
         for measure in ("press_rate", "rating")
         if blocks[CONTINGENCY].nunique() > 1 and blocks[measure].count()
         for row in _fit(blocks[["participant", CONTINGENCY, measure]], people)
     ]
-    return with_key(sample.key, pd.DataFrame(rows, columns=COLUMNS).fillna({"note": ""}))
+    return with_key(sample.key, pd.DataFrame(rows, columns=COLUMNS))
 
 
 def _fit(blocks: pd.DataFrame, people: pd.DataFrame) -> Iterator[dict[str, object]]:

@@ -91,7 +91,8 @@ def prepare_runs(
     logs
         The table from ``read_logs``.
     model
-        By default ``habit+kalman`` or, for individual parameters, the paper's ``kalman``.
+        By default ``habit+kalman`` or, where individual parameters, ``k`` or ``tau`` are asked
+        for, the paper's ``kalman``.
     parameters
         ``group`` for one set per protocol and session, or ``individual``.
     fixed
@@ -103,7 +104,8 @@ def prepare_runs(
     every_scan
         Facts that hold unless the table says otherwise. Its ``scan_start`` never overrides pulses.
     """
-    chosen = get_model(model or ("kalman" if parameters == "individual" else "habit+kalman"))
+    papers = parameters == "individual" or {"k", "tau"} & set(fixed or ())
+    chosen = get_model(model or ("kalman" if papers else "habit+kalman"))
     if not chosen.rule:
         raise InputError(f"{chosen.name} learns nothing, so it gives no regressors.")
     known = recordings(logs)

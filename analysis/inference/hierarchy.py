@@ -1,5 +1,6 @@
 """Fit a model to a cohort as a whole: its rule's parameters shared, and people's weights pooled."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,12 +16,14 @@ from ..jobs import Workers
 from ..models.catalogue import ModelName, get_models
 from ..models.model import Model
 from ..models.parameter import Values
-from ..models.parts import Logistic, Part, Rows
+from ..models.parts import LAPSE, Logistic, Part, Rows
 from .fitting import fittable
 from .pooling import Person, Pooling, Population, held_out_losses, pool, units_of
 from .sharing import HUGE, share
 
 KEPT_BYTES = 250_000_000  # of one kind of rows. The rest are worked out again at each pass
+UNSETTLED = 0.25
+logger = logging.getLogger(__name__)
 Z_95 = 1.959964
 T = TypeVar("T", Rows, np.ndarray)
 
@@ -129,9 +132,8 @@ class Fitter:
                 free,
                 values,
                 learn,
-                self._person(rows, None),
+                rows,
                 self.seen,
-                habit.part.link,
                 habit.pooling,
             )
         fits = tuple(self._fit(model, part, values) for part in (acting, *others))
@@ -158,7 +160,7 @@ class Fitter:
 
     def _fit(self, model: Model, part: Part, values: Sequence[Values]) -> PartFit:
         rows, habit = self._habit(model, part)
-        if not part.learnt and part.link == habit.part.link:
+        if not part.learnt:
             return habit
 
         def learnt(index: int) -> np.ndarray:
@@ -166,7 +168,7 @@ class Fitter:
             made = self._learn(part, index, distinct)
             return np.array([made[distinct.index(own)] for own in values])
 
-        person = self._person(rows, _kept(learnt) if part.learnt else None)
+        person = self._person(rows, _kept(learnt))
         squares, counts = np.zeros((len(self.seen), len(part.learnt))), np.zeros(len(self.seen))
         for own, terms in map(person, range(len(self.people))):
             if not np.abs(terms).max(initial=0) < HUGE:
@@ -176,7 +178,8 @@ class Fitter:
             counts += visible.sum(axis=1)
         more = units_of(squares, counts)
         units = np.hstack([np.ones((len(more), len(part.habits))), more])
-        return self._pool(model, part, person, habit.pooling.widened(more), units)
+        starts = [LAPSE.default if name == LAPSE.name else 0.0 for name in part.learnt]
+        return self._pool(model, part, person, habit.pooling.widened(more, starts), units)
 
     def _pool(
         self,
@@ -190,13 +193,17 @@ class Fitter:
         if self.borrowed:
             known = self.borrowed(model)
             own = known.reindex(part.weights)
-            mean = np.broadcast_to(own["mean"].fillna(0), units.shape)
+            mean = np.where(own["mean"].isna(), start.population.mean, own["mean"])
             start = replace(
                 start, population=Population(mean, np.where(own["sd"] > 0, own["sd"], units) ** 2)
             )
             noise = next((known["mean"][n] for n in part.link.noise if n in known.index), noise)
         start = replace(start, noise=np.full(len(units), noise))
         fitted = pool(person, self.seen, part.link, start, units, fixed=bool(self.borrowed))
+        if not fitted.moved < UNSETTLED:
+            logger.warning(
+                f"{self.cohort.label}: the {part.name} fit of {model.name} has not settled."
+            )
         losses = held_out_losses(person, self.seen, part.link, fitted)
         return PartFit(part, fitted, losses)
 

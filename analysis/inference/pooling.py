@@ -5,7 +5,7 @@ Each person's weights come from a normal distribution, whose means and variances
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -82,12 +82,13 @@ class Quadratic(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Pooling:
-    """Where the fits stand. ``noise`` is the link's parameter. ``quadratic`` is the first's."""
+    """Where the fits stand. ``noise`` is that of ratings. ``quadratic`` is the first's."""
 
     weights: np.ndarray  # fits × people × weights
     population: Population
     noise: np.ndarray
     quadratic: Quadratic | None = None
+    moved: float = 0.0  # the last step's longest, in posterior standard deviations
 
     @classmethod
     def blank(cls, fits: int, people: int, weights: int, noise: float) -> "Pooling":
@@ -95,12 +96,12 @@ class Pooling:
         population = Population(np.zeros((fits, weights)), np.ones((fits, weights)))
         return cls(np.zeros((fits, people, weights)), population, np.full(fits, noise))
 
-    def widened(self, units: np.ndarray) -> "Pooling":
-        """The same with further weights, at 0, which have these ``units``."""
-        more = (0, units.shape[1])
-        mean = np.pad(self.population.mean, [(0, 0), more])
+    def widened(self, units: np.ndarray, starts: Sequence[float]) -> "Pooling":
+        """The same with further weights, which have these ``units`` and ``starts``."""
+        mean = np.hstack([self.population.mean, np.broadcast_to(starts, units.shape)])
         population = Population(mean, np.hstack([self.population.variance, units**2]))
-        return Pooling(np.pad(self.weights, [(0, 0), (0, 0), more]), population, self.noise)
+        more = np.broadcast_to(starts, (*self.weights.shape[:2], len(starts)))
+        return Pooling(np.concatenate([self.weights, more], axis=2), population, self.noise)
 
 
 def pool(
@@ -118,20 +119,24 @@ def pool(
     """
     now = start
     for passes in range(MAX_PASSES):
-        quadratic, sums = _expand(person, seen, link, now)
+        quadratic, (squares, rows) = _expand(person, seen, link, now)
         rough = fixed or (passes < 2 and not start.weights.any())
         population = now.population if rough else quadratic.population(now.population, units, 2)
         means, covariance = quadratic.posterior(population)
         step = means - now.weights
-        reach = np.abs(step / units[:, None]).max(axis=2, keepdims=True) * max(1, passes / 20)
-        weights = now.weights + step / np.maximum(reach / LONGEST_STEP, max(1, passes / 20))
-        freedom = np.einsum("fpij,fpij->f", covariance, quadratic.information)
-        noise = now.noise if fixed else link.renew(now.noise, sums, freedom)
-        moved = np.abs(step / np.sqrt(np.einsum("fpww->fpw", covariance))).max()
-        settled = moved < TOLERANCE and np.allclose(noise, now.noise, rtol=0.01)
-        now = replace(
-            now, weights=weights, population=population, noise=noise, quadratic=quadratic.first
+        reach = np.abs(step / units[:, None]).max(axis=2, keepdims=True, initial=0) * max(
+            1, passes / 20
         )
+        weights = now.weights + step / np.maximum(reach / LONGEST_STEP, max(1, passes / 20))
+        noise = now.noise
+        if link.noise and not fixed:  # what is left, less the freedom that the weights used up
+            spare = np.maximum(
+                rows - np.einsum("fpij,fpij->f", covariance, quadratic.information), 0
+            )
+            noise = np.sqrt((squares * now.noise**4 + start.noise**2) / (spare + 1))
+        moved = np.abs(step / np.sqrt(np.einsum("fpww->fpw", covariance))).max(initial=0)
+        settled = moved < TOLERANCE and np.allclose(noise, now.noise, rtol=0.01)
+        now = Pooling(weights, population, noise, quadratic.first, moved)
         if settled and (fixed or not rough):
             break
     return now
@@ -156,12 +161,8 @@ def held_out_losses(
     totals = np.zeros((fitted.weights.shape[1], 2))
     for index, total in enumerate(totals):
         for terms, answers, blocks in chunks(person(index)):
-            unseen, rows = np.nonzero(~seen[:, blocks])
-            means = (fitted.weights[:, index, None].astype("f") @ terms)[unseen, 0, rows]
-            total += (
-                link.loss(means.astype(float), answers[rows], fitted.noise[unseen]).sum(),
-                len(rows),
-            )
+            losses = link.loss(fitted.weights[:, index], terms, answers)[~seen[:, blocks]]
+            total += losses.sum(), len(losses)
     return totals
 
 
@@ -174,19 +175,19 @@ def units_of(squares: np.ndarray, rows: Sequence[float] | np.ndarray) -> np.ndar
 def _expand(
     person: Callable[[int], Person], seen: np.ndarray, link: Logistic | Normal, at: Pooling
 ) -> tuple[Quadratic, np.ndarray]:
-    """Everyone's likelihood around their present weights, and the sums for ``link.renew``."""
+    """Everyone's likelihood around their present weights, and each fit's squared scores."""
     fits, people, count = at.weights.shape
     information, score = np.zeros((fits, people, count, count)), np.zeros((fits, people, count))
     sums, noise, visible = np.zeros((2, fits)), at.noise[:, None].astype("f"), seen.astype("f")
     for index in range(people):
-        weights = at.weights[:, index, None].astype("f")
-        for terms, answers, blocks in chunks(person(index)):
-            curvature, slope, more = link.working((weights @ terms)[:, 0], answers, noise)
+        weights = at.weights[:, index].astype("f")
+        for given, answers, blocks in chunks(person(index)):
+            terms, curvature, slope = link.working(weights, given, answers, noise)
             counts = visible.take(blocks, axis=1)
             information[:, index] += (terms * (curvature * counts)[:, None]) @ terms.mT
             score[:, index] += (terms @ (slope * counts)[..., None])[..., 0]
-            for total, values in zip(sums, more, strict=False):
-                total += (values * counts).sum(axis=1)
+            if link.noise:
+                sums += (slope * slope * counts).sum(axis=1), counts.sum(axis=1)
     return Quadratic(information, score + _times(information, at.weights)), sums
 
 

@@ -2,7 +2,7 @@
 
 Each parameter in turn is tried along its range. A value's worth is the evidence for the learnt
 terms that it gives, with every weight integrated out. The likelihood is taken as quadratic around
-an earlier fit, so trying a value costs one run of the learner and no refit.
+the fit of habit alone, so trying a value costs one run of the learner and no refit.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..models.parameter import Parameter, Values
-from ..models.parts import Logistic, Normal
-from .pooling import Person, Pooling, Population, Quadratic, chunks, units_of
+from ..models.parts import Logistic, Rows
+from .pooling import Pooling, Population, Quadratic, units_of
 
 TRIED = 11  # values of each parameter
 PRIOR_SD = 2.3  # around a default, on the log scale: a factor of 10. It keeps fits off the bounds
@@ -22,14 +22,14 @@ def share(
     parameters: Sequence[Parameter],
     values: Sequence[Values],
     learn: Callable[[int, Sequence[Values]], list[np.ndarray]],
-    person: Callable[[int], Person],
+    person: Callable[[int], Rows],
     seen: np.ndarray,
-    link: Logistic | Normal,
     around: Pooling,
 ) -> tuple[list[dict[str, float]], dict[str, float]]:
     """Improve each fit's ``values``. Also returns the first fit's standard errors.
 
-    ``around`` is a fit to ``person``, and ``learn`` gives a person's learnt terms at other values.
+    ``around`` is habit's fit to each ``person``, and ``learn`` gives a person's learnt terms at
+    other values.
     """
     found, errors = [dict(own) for own in values], {}
     for p in list(parameters) * min(len(parameters), 2):
@@ -46,7 +46,7 @@ def share(
             }
             return [made[own] for own in sets]
 
-        worth = _evidence(candidates, person, seen, link, around) + _log_prior(p, tried)
+        worth = _evidence(candidates, person, seen, around) + _log_prior(p, tried)
         for own, curve in zip(found[::-1], worth[::-1], strict=True):
             place, error = _peak(curve)
             low, middle, high = np.quantile(
@@ -73,15 +73,13 @@ def _peak(curve: np.ndarray) -> tuple[float, float]:
 
 def _evidence(
     candidates: Callable[[int], list[np.ndarray]],
-    person: Callable[[int], Person],
+    person: Callable[[int], Rows],
     seen: np.ndarray,
-    link: Logistic | Normal,
     around: Pooling,
 ) -> np.ndarray:
     """The log evidence for each fit (rows) and value tried (columns), less a constant."""
     parts = [
-        _person(candidates(i), person(i), seen, link, around, i)
-        for i in range(around.weights.shape[1])
+        _person(candidates(i), person(i), seen, around, i) for i in range(around.weights.shape[1])
     ]
     information, pull, squares, rows = (np.stack(part, axis=2) for part in zip(*parts, strict=True))
     flat = [part.reshape(-1, *part.shape[2:]) for part in (information, pull, squares, rows)]
@@ -96,19 +94,16 @@ def _evidence(
 
 def _person(
     candidates: list[np.ndarray],
-    person: Person,
+    rows: Rows,
     seen: np.ndarray,
-    link: Logistic | Normal,
     around: Pooling,
     index: int,
 ) -> tuple[np.ndarray, ...]:
     """One person's quadratic in the learnt weights alone, with those terms' squares and rows."""
-    rows, habits, count = person[0], len(person[0].terms), candidates[0].shape[1]
-    weights, parts = around.weights[:, index, None].astype("f"), []
-    odds = np.hstack(
-        [weights[:, 0, :0], *((weights @ terms)[:, 0] for terms, *_ in chunks(person))]
-    )
-    curvature, slope, _ = link.working(odds, rows.answers, around.noise[:, None].astype("f"))
+    habits, count = len(rows.terms), candidates[0].shape[1]
+    weights, parts = around.weights[:, index].astype("f"), []
+    odds = weights @ rows.terms
+    _, curvature, slope = Logistic().working(weights, rows.terms, rows.answers, around.noise)
     for fit, tried in enumerate(candidates):
         counts, sound = (
             seen[fit].take(rows.blocks).astype("f"),
@@ -116,7 +111,7 @@ def _person(
         )
         tried = tried if sound.all() else np.where(sound[:, None, None], tried, 0)
         bend, lean = curvature[fit] * counts, (curvature[fit] * odds[fit] + slope[fit]) * counts
-        mean, variance = (each[fit, :habits] for each in around.population)
+        mean, variance = (each[fit] for each in around.population)
         bent, flat = rows.terms * bend, tried.reshape(TRIED * count, -1)
         cross = (flat @ bent.T).reshape(TRIED, count, habits).astype(float)
         explained = cross @ np.linalg.inv(bent @ rows.terms.T + np.diag(1 / variance))

@@ -7,9 +7,17 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from ..data.recordings import Recording
-from .parameter import Values
+from .parameter import Parameter, Values
 
-Working = tuple[np.ndarray, np.ndarray, Sequence[np.ndarray]]
+LAPSE = Parameter("lapse", -20, 20, default=-4)  # the log odds of a guess
+
+
+class Working(NamedTuple):
+    """A likelihood near some weights, as that of a weighted least-squares fit."""
+
+    terms: np.ndarray  # fits × weights × rows
+    information: np.ndarray  # fits × rows
+    score: np.ndarray
 
 
 class Rows(NamedTuple):
@@ -22,59 +30,58 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class Logistic:
-    """Answers are 0 or 1. With a ``lapse``, that share are guesses: 1 with chance ``guess``."""
+    """Answers are 0 or 1.
+
+    With a ``lapse``, the last weight is the log odds of a guess, which is 1 with chance ``guess``.
+    Its term is 0.
+    """
 
     lapse: bool = False
     guess: float = 0.5
+    noise: ClassVar[dict[str, float]] = {}
 
-    @property
-    def noise(self) -> dict[str, float]:
-        """Its own parameter, if it has one, and where a fit starts."""
-        return {"lapse": 0.01} if self.lapse else {}
-
-    def working(self, odds: np.ndarray, answers: np.ndarray, lapse: np.ndarray) -> Working:
-        """Each row's information and score for its log ``odds``, and what ``renew`` sums."""
-        chance = 0.5 + 0.5 * np.tanh(0.5 * odds)
+    def working(
+        self, weights: np.ndarray, terms: np.ndarray, answers: np.ndarray, noise: np.ndarray
+    ) -> Working:
+        """The likelihood's shape at ``weights`` (fits × weights), row by row."""
+        odds = (weights[:, None] @ terms)[:, 0]
+        chance = _logistic(np.clip(odds, -12, 12) if self.lapse else odds)
         if not self.lapse:
-            return chance * (1 - chance), answers - chance, ()
-        mixed, pull = lapse * self.guess + (1 - lapse) * chance, self.guess - chance
-        slope, precision = (1 - lapse) * chance * (1 - chance), 1 / (mixed * (1 - mixed))
-        miss = (answers - mixed) * precision
-        return slope * slope * precision, slope * miss, (miss * pull, pull * pull * precision)
+            return Working(terms, chance * (1 - chance), answers - chance)
+        lapse, slopes = _logistic(weights[:, -1:]), terms.copy()
+        mixed, slope = (
+            lapse * self.guess + (1 - lapse) * chance,
+            (1 - lapse) * chance * (1 - chance),
+        )
+        slopes[:, -1] = (self.guess - chance) * lapse * (1 - lapse) / slope
+        scaled = slope / (mixed * (1 - mixed))
+        return Working(slopes, slope * scaled, (answers - mixed) * scaled)
 
-    def renew(self, lapse: np.ndarray, sums: np.ndarray, freedom: np.ndarray) -> np.ndarray:
-        """A scoring step for the lapse."""
-        if not self.lapse:
-            return lapse
-        return np.clip(np.maximum(lapse + sums[0] / (sums[1] + 1), lapse / 2), 1e-4, 0.5)
-
-    def loss(self, odds: np.ndarray, answers: np.ndarray, lapse: np.ndarray | float) -> np.ndarray:
-        """Each row's negative log likelihood."""
-        meant = np.logaddexp(0, (1 - 2 * answers) * odds)
+    def loss(self, weights: np.ndarray, terms: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """The negative log likelihood for each fit and row."""
+        meant = np.logaddexp(0, (1 - 2 * answers) * (weights[:, None] @ terms)[:, 0])
         if not self.lapse:
             return meant
-        guessed = np.where(answers, self.guess, 1 - self.guess)
+        lapse, guessed = _logistic(weights[:, -1:]), np.where(answers, self.guess, 1 - self.guess)
         return -np.log(lapse * guessed + (1 - lapse) * np.exp(-meant))
 
 
 @dataclass(frozen=True)
 class Normal:
-    """Answers are ratings from 0 to 1, with normal noise."""
+    """Answers are ratings from 0 to 1, with normal ``noise``, whose size is fitted."""
 
     noise: ClassVar = {"rating_noise": 0.2}
 
-    def working(self, means: np.ndarray, answers: np.ndarray, noise: np.ndarray) -> Working:
+    def working(
+        self, weights: np.ndarray, terms: np.ndarray, answers: np.ndarray, noise: np.ndarray
+    ) -> Working:
         """As for ``Logistic``."""
-        miss, ones = answers - means, np.ones_like(means)
-        return ones / noise**2, miss / noise**2, (miss * miss, ones)
+        miss = answers - (weights[:, None] @ terms)[:, 0]
+        return Working(terms, np.ones_like(miss) / noise**2, miss / noise**2)
 
-    def renew(self, noise: np.ndarray, sums: np.ndarray, freedom: np.ndarray) -> np.ndarray:
-        """The noise that is left, with the ``freedom`` that the weights used up allowed for."""
-        return np.sqrt((sums[0] + 0.2**2) / (np.maximum(sums[1] - freedom, 0) + 1))
-
-    def loss(self, means: np.ndarray, answers: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
-        """Each row's squared error."""
-        return (answers - np.clip(means, 0, 1)) ** 2
+    def loss(self, weights: np.ndarray, terms: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """The squared error for each fit and row."""
+        return (answers - np.clip((weights[:, None] @ terms)[:, 0], 0, 1)) ** 2
 
 
 @dataclass(frozen=True)
@@ -95,3 +102,7 @@ class Part:
     def weights(self) -> tuple[str, ...]:
         """The names of all its weights."""
         return (*self.habits, *self.learnt)
+
+
+def _logistic(odds: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * odds)  # NumPy's tanh is vectorised, and cannot overflow

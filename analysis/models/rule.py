@@ -62,7 +62,7 @@ class Rule:
     terms
         ``terms(state, parameters)`` names further terms of the choice, each of which gets a weight.
     lapse
-        Whether a share of choices, which is fitted, are guesses.
+        Whether some choices are guesses. Each person's ``lapse`` is the log odds of one.
     """
 
     name: str

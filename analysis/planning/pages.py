@@ -78,7 +78,7 @@ def recovery_sections(recovery: Recovery) -> list[Section]:
 def power_findings(power: Power) -> list[str]:
     """The participants needed, in plain sentences."""
     return [
-        f"{QUESTIONS[str(r.term)]} {r.measure}{f' ({r.design})' if r.design else ''}: "
+        f"{QUESTIONS[str(r.term)]} {r.measure!s}{f' ({r.design!s})' if r.design else ''}: "
         + (
             f"even {MAX_SIZE} participants do not"
             if pd.isna(r.needed)

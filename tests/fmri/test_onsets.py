@@ -106,7 +106,7 @@ def test_parameters_are_the_groups_for_each_session_or_each_participants(tmp_pat
     for seed, (who, session) in enumerate([("1", "drug"), ("2", "drug"), ("1", "placebo")]):
         write(tmp_path, who, session=session, seed=seed)
     logs = read_logs(tmp_path)
-    for run in runs_in(tmp_path, fixed={}):
+    for run in runs_in(tmp_path, model="kalman", fixed={}):
         shared = fit_group([r for r in recordings(logs) if r.session == run.header.session])
         assert run.learning.values == {name: shared[name] for name in ("nu", "k", "tau")}
     own = runs_in(tmp_path, fixed={}, parameters="individual")

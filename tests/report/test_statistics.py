@@ -45,6 +45,12 @@ def test_wilcoxon_on_few_agrees_with_scipy(values):
     assert (ours.statistic, ours.p) == approx((theirs.statistic, theirs.pvalue))
 
 
+def cells_of(values):
+    columns = pd.MultiIndex.from_product([["x", "y"], [0, 0.1, 0.2]], names=["snack", "level"])
+    return pd.DataFrame(values, columns=columns)
+
+
+@pytest.mark.parametrize("spread", [1, 8])
 def test_the_anova_agrees_with_orthonormal_contrasts(spread):
     n = 14
     values = np.random.default_rng(3).normal(size=(n, 6)) * [1, 1, spread, 1, 1, 1] + np.arange(6)

@@ -171,7 +171,7 @@ def evolve(
         starts = np.tile(start, (len(points), 1))
         return points, *sweep(rule, size, choices, ks, points, starts, limits, math.nan, tolerance)
 
-    def lowest(places: np.ndarray) -> np.ndarray:
+    def lowest(places: np.ndarray, /) -> Any:
         return np.minimum(tried(places, TOLERANCE)[1].min(axis=0), 1e12)
 
     options: dict[str, Any] = {"seed": 0, "tol": 0, "atol": 0.01, "maxiter": 200, "polish": False}

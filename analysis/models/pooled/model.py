@@ -1,5 +1,6 @@
 """The pooled models, behind the interface that all models share."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -13,7 +14,7 @@ from ...data.recordings import Block, Recording
 from ..delta_rules import ignorant
 from ..model import Fit, Model, Played, Trace
 from ..parameter import Parameter, Values
-from ..parts import Logistic, Normal, Part
+from ..parts import LAPSE, Logistic, Normal, Part
 from ..pressing import Pressing
 from ..rule import Rule, Shape, State, Step
 from ..unrolling import Numbers
@@ -34,7 +35,6 @@ from .study import study_table
 from .ticks import count_ticks, learner
 
 HABIT = "habit"
-LAPSE = Parameter("lapse", 0, 0.5, default=0.01)
 RATING_NOISE = Parameter("rating_noise", 0, 10, default=0.2)
 LARGEST = 1e6  # a weight
 
@@ -56,7 +56,9 @@ class PooledModel(Model):
     @property
     def learnt(self) -> tuple[str, ...]:
         """The weights of the choice that depend on the rule."""
-        return (*self.beliefs, *self.rule.term_names) if self.rule else ()
+        return (
+            (*self.beliefs, *self.rule.term_names, *[LAPSE.name] * self.lapses) if self.rule else ()
+        )
 
     @property
     def lapses(self) -> bool:
@@ -104,8 +106,8 @@ class PooledModel(Model):
             part.rows(person),
             part.learn(person, [values]) if self.rule and part.learn else [],
         )
-        odds = np.array([values[name] for name in part.weights]) @ np.vstack([rows.terms, *learnt])
-        loss = part.link.loss(odds, rows.answers, values.get(LAPSE.name, 0))
+        weights = np.array([[values[name] for name in part.weights]])
+        (loss,) = part.link.loss(weights, np.vstack([rows.terms, *learnt]), rows.answers)
         return Fit(float(loss.sum()), len(loss), values)
 
     def play(
@@ -123,7 +125,7 @@ class PooledModel(Model):
         compiled, actions = learner(rule, shape), max(len(c.earns) for c in plan)
         mind = weights((*BELIEF_WEIGHTS, *rule.term_names)) @ choice_terms(compiled, shape, actions)
         own = weights([p.name for p in rule.parameters])
-        lapse = float(values.get(LAPSE.name, 0))
+        lapse = 1 / (1 + math.exp(-values[LAPSE.name])) if self.lapses else 0.0
         person = Person(weights(WHEN), weights(WHICH), mind, lapse, compiled.code, own)
         rated = weights(RATING_BELIEFS) @ rating_terms(compiled, shape)
         for c, drawn in zip(plan, draws, strict=True):
@@ -160,10 +162,12 @@ def _parameters(model: PooledModel, actions: int) -> tuple[Parameter, ...]:
     means = model.study["mean"]
     names = (*model.learnt, *WHICH * (actions == 2), *WHEN, *RATING_HABITS)
     weights = [
-        Parameter(name, -LARGEST, LARGEST, means.get(name, 0.0), grid=(0,))
+        LAPSE
+        if name == LAPSE.name
+        else Parameter(name, -LARGEST, LARGEST, means.get(name, 0.0), grid=(0,))
         for name in (*names, *RATING_BELIEFS * bool(model.rule))
     ]
-    shared = (*model.shared, *[LAPSE] * model.lapses, RATING_NOISE)
+    shared = (*model.shared, RATING_NOISE)
     fitted = [
         Parameter(p.name, p.low, p.high, means.get(p.name, p.default), p.grid) for p in shared
     ]

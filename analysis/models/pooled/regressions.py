@@ -6,7 +6,7 @@ import numpy as np
 
 from ...data.recordings import Block, Recording
 from ..parameter import Values
-from ..parts import Rows
+from ..parts import LAPSE, Rows
 from ..rule import Rule, Shape
 from .beliefs import BELIEF_WEIGHTS, BLIND_WEIGHTS, choice_terms, rating_habits, rating_terms
 from .habit import MICROTICK, WHEN, WHICH, recorded_terms
@@ -58,8 +58,10 @@ def learnt_choices(
         choice_terms(compiled, shape, 1 + two),
         [_ticks(b, two) for b in recording.blocks],
     )
+    if rule.lapse:
+        terms = np.vstack([terms, np.zeros(compiled.width)])
     seeing = [block_steps(block, shape) for block in recording.blocks]
-    sources, known = [seeing], [*BELIEF_WEIGHTS, *rule.term_names]
+    sources, known = [seeing], [*BELIEF_WEIGHTS, *rule.term_names, *[LAPSE.name] * rule.lapse]
     if BLIND_WEIGHTS[0] in names:
         sources.append([blind_steps(steps, shape) for steps in seeing])
         known += BLIND_WEIGHTS
