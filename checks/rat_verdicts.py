@@ -14,7 +14,8 @@ import numpy as np
 
 from vending.analysis.rats import hold_out_days, schedules, weigh_learning
 from vending.analysis.rats.days import Rat
-from vending.analysis.rats.simulation import STEP, Learner, as_day, lives
+from vending.analysis.rats.learners import STEP
+from vending.analysis.rats.simulation import Learner, as_day, lives
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from habitual_rats import habitual_rat, ritual_rat

@@ -56,20 +56,16 @@ class Pooled:
     gains: pd.DataFrame
     fits: tuple[CohortFit, ...]
 
-    def of(self, key: Mapping[str, str], model: str) -> CohortFit:
-        """One model's fit to the cohort with this protocol and session."""
-        return next(f for f in self.fits if f.cohort.key == key and f.model.name == model)
-
     def best(self, key: Mapping[str, str]) -> CohortFit | None:
         """A cohort's best-supported learner, whether or not it beats habit.
 
-        Among those that are not reliably behind on the choices, it predicts the ratings best. With
-        no verdict, it is the first.
+        It gives held-out choices and ratings together the highest likelihood. With no verdict, it
+        is the first.
         """
-        rows = rows_of(self.evidence, key).dropna(subset="gain").iloc[1:]
-        if rows["behind"].notna().any():
-            rows = rows[~(rows["p_behind"] < ALPHA)].sort_values(["rating_rmse", "behind"])
-        return self.of(key, rows["model"].iloc[0]) if len(rows) else None
+        learners = [fit for fit in self.fits if fit.cohort.key == key and fit.model.rule]
+        if not rows_of(self.evidence, key)["p"].count():
+            return next(iter(learners), None)
+        return min(learners, key=_held_out_nll)
 
 
 def fit_pooled(
@@ -186,6 +182,12 @@ def _folds(cohort: Cohort) -> np.ndarray:
     seen = np.ones((1 + min(len(numbers), MAX_FOLDS), last_block(cohort) + 1), bool)
     seen[1 + np.arange(len(numbers)) % MAX_FOLDS, numbers] = False
     return seen
+
+
+def _held_out_nll(fit: CohortFit) -> float:
+    """Of the choices and the ratings, less a constant."""
+    squares, ratings = fit.parts[-1].losses.sum(axis=0)
+    return float(fit.parts[0].losses[:, 0].sum() + ratings / 2 * np.log(squares + 1e-9))
 
 
 def _scores(fit: CohortFit) -> dict[str, object]:

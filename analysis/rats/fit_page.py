@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from ..outputs import staged
-from ..reporting.page import Bullets, Part, Section, Table, number, p_value, plot, write_page
+from ..phrases import number, p_value
+from ..reporting.page import Bullets, Part, Section, Table, plot, write_page
 from .days import PRESSED, REWARDED, VISITED, Rat
 from .figures import draw_frequencies, draw_rates
 from .fitting import CONSTANT, compare_rat_models, fit_rats, unfit_for_sarsa

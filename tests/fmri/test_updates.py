@@ -8,6 +8,7 @@ from handmade_blocks import ONE as ONE_ACTION
 from handmade_blocks import block, recording
 
 from vending.analysis import trace
+from vending.analysis.fmri import prepare_runs
 from vending.analysis.fmri.updates import MODULATORS, updates
 from vending.analysis.models.catalogue import get_model
 from vending.analysis.planning.simulation import play
@@ -92,3 +93,17 @@ def test_no_update_uses_an_outcome_before_it_was_shown(plan, k):
         before = played.press_times <= onset
         np.testing.assert_allclose(early_presses[before], presses[before], atol=1e-12)
         np.testing.assert_allclose(early_outcomes, outcomes[:shown], atol=1e-12)
+
+
+def test_the_studys_default_regressors_rest_on_no_bound_and_differ(study_logs):
+    runs = prepare_runs(study_logs, protocol="exp1")
+    assert runs[0].learning.model == "habit+kalman" and 1 < runs[0].learning.values["nu"] < 20
+    events = pd.concat(run.events for run in runs)
+    assert events["delta_xo"].corr(events["prediction_error"]) < 0.8
+
+
+def test_a_learner_in_time_gives_each_event_one_second_from_what_came_before():
+    played = block(1, [(0.02, LEFT), (0.08, RIGHT)], [(0.05, 0, False)])
+    presses, outcomes = learn(played, "habit+kalman", nu=2)
+    assert presses.iloc[0].tolist() == [0, 0, 0, 0.25, 0]
+    assert outcomes.iloc[0].tolist() == [0.25, 0.25, 1, 0.25, 0]
