@@ -25,7 +25,7 @@ from tempfile import TemporaryDirectory
 from vending.analysis import read_logs
 from vending.analysis.rats import factorized, fit_rats, policy, read_rats, sequence, simulate_rats
 from vending.analysis.rats.models import DEFAULT_MODELS, PAPER, Parameters, find_model
-from vending.analysis.rats.objectives import SAMPLE, Likelihood, Space
+from vending.analysis.rats.objectives import Likelihood, Space
 from vending.analysis.rats.replay import Replay
 
 KERNELS = {  # with the steps in one call, from its arguments
@@ -63,7 +63,7 @@ def time_per_step(rat, name):
     replay = Replay.of(replace(rat, days=rat.days[-1:], test_days=0), model, PAPER)
     space = Space(model.free)
     steps.clear(), seconds.clear()
-    Likelihood.of([replay], space, SAMPLE // 10).at(space.point(p))
+    Likelihood.of([replay], space, 200).at(space.point(p))
     return {key: seconds[key] / steps[key] for key in steps if steps[key]}
 
 

@@ -1,5 +1,8 @@
 from .closed_loop import close_the_loop as close_the_loop
 from .closed_loop import verdicts as verdicts
+from .days import Colony as Colony
+from .days import Day as Day
+from .days import Rat as Rat
 from .days import read_rats as read_rats
 from .fit_page import report_rats as report_rats
 from .fitting import compare_rat_models as compare_rat_models

@@ -88,12 +88,9 @@ def replay(
     Puts the advantages before the steps ``rows`` in ``out``, as sets × 2 × rows, for as many sets
     as it holds. Puts the sum of their squares at all events in ``sizes``.
     """
-    alpha, cost, decay, discount = (
-        vector(sets[0]),
-        vector(sets[1]),
-        vector(sets[2]),
-        vector(sets[3]),
-    )
+    alpha, cost = vector(sets[0]), vector(sets[1])
+    decay, discount = vector(sets[2]), vector(sets[3])
+    rate = alpha * (discount * decay - 1)
     w, e, x, row, squares = table((4, 4)), table((4, 4)), table((4,)), 0, 0.0 * alpha
     one = squares + 1.0
     _fill(w, 0.0)
@@ -104,17 +101,13 @@ def replay(
         while i < end:
             cue, action, food = steps.cue[i], int(steps.action[i]), steps.food[i]
             if last == WAIT and action == WAIT and cue == MOVED:
-                i, row = _rest(
-                    w, e, x, alpha * (discount * decay - 1), decay, steps, i, end, rows, row, out
-                )
+                i, row = _rest(w, e, x, rate, decay, steps, i, end, rows, row, out)
                 continue
             fading, worth = (decay, discount) if cue & MOVED else (one, one)
             perceive(x, last, cue & HEARD > 0, fading)
             press, visit = advantages(w, x, food)
-            row, squares = (
-                _note(press, visit, i, rows, row, out),
-                squares + press * press + visit * visit,
-            )
+            row = _note(press, visit, i, rows, row, out)
+            squares += press * press + visit * visit
             learn(w, e, x, alpha, cost, last, action, fading, worth)
             i, last = i + 1, action
     for lane in range(LANES):
@@ -141,10 +134,8 @@ def _rest(
     x as they were before. With ``rate`` = alpha (gamma decay - 1), SARSA's update is then
     m += rate (W[wait] . x + m x . x) s².
     """
-    (press, visit), (more_press, more_visit) = (
-        advantages(w, x, steps.food[i]),
-        advantages(e, x, steps.food[i]),
-    )
+    press, visit = advantages(w, x, steps.food[i])
+    more_press, more_visit = advantages(e, x, steps.food[i])
     change, feedback, m = rate * value(w, WAIT, x), rate * value(e, WAIT, x), 0.0 * rate
     s = m + 1.0
     while i < end and steps.action[i] == WAIT and steps.cue[i] == MOVED:

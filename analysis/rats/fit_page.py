@@ -36,7 +36,7 @@ RATES = (
 HELD_OUT = (
     "Each animal's days after its first press, scored by fits to its other days. Habit predicts "
     "from the recent past with fixed weights. The gain is how far the NLL lies under habit's, and "
-    "For counts the animals that gain. p is from a paired t test over animals, with Holm's "
+    "For counts the animals that gain. p is from a two-sided t test over animals, with Holm's "
     "correction. Rows with different choices cannot be compared with each other."
 )
 logger = logging.getLogger(__name__)
@@ -113,6 +113,9 @@ def _verdict(learning: pd.DataFrame) -> Iterator[str]:
     for choices, rows in tested.groupby("choices", sort=False):
         best = rows.sort_values(["learns", "gain"]).iloc[-1]
         p = "" if pd.isna(best["p"]) else f" (p = {p_value(best['p'])})".replace("= <", "<")
+        if best["gain"] <= 0:
+            yield f"Where the choices are {choices}, no model beats habit."
+            continue
         yield (
             f"Where the choices are {choices}, the best is {best['model']}. It beats habit in "
             f"{best['n_for']} of {animals} animals, with a total gain of {number(best['gain'])}{p}."

@@ -4,8 +4,8 @@ A choice's two log odds are beta times the learnt advantages, plus ``weights`` t
 ``terms``. There are none of those, or one constant for the biases, or the terms of habit.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,6 @@ from .replay import MAX_STEPS, Replay, Sample
 
 LOGGED = ("alpha", "beta", "trace")
 NUDGE = 1e-6
-SAMPLE = 2000  # choices of each kind that a rough copy of an objective keeps
 
 
 class Space:
@@ -77,7 +76,7 @@ class Part(NamedTuple):
 class Objective:
     """Something to make small, for animals that share their parameters."""
 
-    rugged = False  # whether it has several valleys even with learning held fixed
+    rugged = False  # whether one Newton step says too little of a cell of the grid
 
     def __init__(
         self, samples: Sequence[Sample], space: Space, terms: Sequence[np.ndarray]
@@ -91,10 +90,11 @@ class Objective:
         biases = int("press_bias" in space.names)
         return cls(samples, space, [np.ones((biases, len(sample.rows))) for sample in samples])
 
-    def rough(self) -> "Objective":
-        """A quick copy, on a sample of the choices."""
-        replays = [sample.replay for sample in self.samples]
-        return self.of(replays, self.space, max(SAMPLE // len(replays), 200))
+    def rough(self, size: int, animals: int | None = None) -> "Objective":
+        """A quick copy, on about ``size`` choices of each kind, of all or of a few animals."""
+        every = -(-len(self.samples) // (animals or len(self.samples)))
+        replays = [sample.replay for sample in self.samples[::every]]
+        return self.of(replays, self.space, max(size // len(replays), 200))
 
     def at(self, point: np.ndarray) -> Local:
         """The objective near a point of its ``space``."""
@@ -109,8 +109,7 @@ class Objective:
                 slopes[-1] *= p.beta
                 yield Part(sample, terms, weights, odds + slopes[-1], slopes)
 
-        local = self._combine(parts())
-        return local if np.isfinite(local.curvature).all() else local._replace(height=np.inf)
+        return _checked(self._combine(parts()))
 
     def without_learning(self, weights: np.ndarray, cells: Sequence[Parameters] = ()) -> Local:
         """The objective near beta = 0, along the weights.
@@ -118,17 +117,25 @@ class Objective:
         For each of ``cells``, two axes come before those: beta, and beta times a press's cost. The
         log odds are linear in both.
         """
-        sets = [p._replace(cost=cost) for p in cells for cost in (0.0, 1.0)]
+        return self._combine(
+            Part(sample, terms, weights, odds, _linear(sample, cells) if cells else odds[None][:0])
+            for sample, terms, odds in self._fixed(weights)
+        )
 
-        def parts() -> Iterator[Part]:
-            for sample, terms, odds in self._fixed(weights):
-                slopes = sample.replay.values_at(sets, sample.rows)
-                if cells:
-                    slopes = slopes.reshape(len(cells), 2, *odds.shape)
-                    slopes[:, 1] -= slopes[:, 0]
-                yield Part(sample, terms, weights, odds, slopes)
+    def holding(self, cells: Sequence[Parameters]) -> Iterator[Callable[[np.ndarray], Local]]:
+        """For each cell, the objective along cost, log beta and the weights, from one replay."""
 
-        return self._combine(parts())
+        def local(held: Sequence[np.ndarray], point: np.ndarray) -> Local:
+            cost, beta, weights, parts = point[0], np.exp(point[1]), point[2:], []
+            for (sample, terms, odds), (free, per_cost) in zip(
+                self._fixed(weights), held, strict=True
+            ):
+                slopes = beta * np.array([per_cost, free + cost * per_cost])
+                parts.append(Part(sample, terms, weights, odds + slopes[1], slopes))
+            return _checked(self._combine(parts))
+
+        for held in zip(*(_linear(sample, cells) for sample in self.samples), strict=True):
+            yield partial(local, held)
 
     def negligible(self, height: float) -> float:
         """A fall that is not worth another step."""
@@ -229,6 +236,18 @@ def training_tally(replay: Replay) -> Tally:
     """The frequencies that the paper matches: by traces, or by the last event."""
     rat = replay.rat
     return tally(rat.days[rat.last_training_day], replay.timing, min(replay.memory, 1))
+
+
+def _linear(sample: Sample, cells: Sequence[Parameters]) -> np.ndarray:
+    """Each cell's advantages at no cost, and per unit of cost, as cells × 2 × 2 × choices."""
+    sets = [p._replace(cost=cost) for p in cells for cost in (0.0, 1.0)]
+    values = sample.replay.values_at(sets, sample.rows).reshape(len(cells), 2, 2, len(sample.rows))
+    values[:, 1] -= values[:, 0]
+    return values
+
+
+def _checked(local: Local) -> Local:
+    return local if np.isfinite(local.curvature).all() else local._replace(height=np.inf)
 
 
 def _per_bias(sample: Sample, chances: np.ndarray) -> np.ndarray:
