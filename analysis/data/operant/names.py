@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from ....task.errors import InputError
+from ....task.log import likeness, spelling
 from ..participants import MAX_GROUP_NAME
 from .codes import CodeMap
 from .sessions import Session
@@ -53,18 +54,17 @@ def named(sessions: list[Session], codes: CodeMap) -> list[Session]:
 
 def check_look_alikes(new: set[str], earlier: Iterable[str]) -> None:
     """Warn of IDs that a slip may have split, such as V41 beside 41, V-41 or V041."""
-    by_number = defaultdict(list)
+    similar = defaultdict[object, list[str]](list)
     for name in sorted(new.union(earlier), key=lambda name: (-len(name), name)):
-        plain = re.sub(r"o(?=[0-9])|(?<=[0-9])o", "0", name.lower())
-        numbers = tuple(map(int, re.findall("[0-9]+", plain)))
-        by_number[numbers].append((name, re.sub("[^a-z]", "", plain)))
-    for alike in by_number.values():
-        for (one, letters), (other, others) in combinations(alike, 2):
-            if new & {one, other} and (letters == others or not (letters and others)):
-                logger.warning(
-                    f"{other} resembles {one}, and they count as two. If they are one, put "
-                    f"{other}: {one} {_CURE}."
-                )
+        similar[re.sub("^[a-z]+", "", spelling(name)).lstrip("-_")].append(name)
+        similar[likeness(name), "typed"].append(name)
+    pairs = (pair for alike in similar.values() for pair in combinations(alike, 2))
+    for one, other in dict.fromkeys(pairs):
+        if new & {one, other} and (other.isdigit() or likeness(one) == likeness(other)):
+            logger.warning(
+                f"{other} resembles {one}, and they count as two. If they are one, put "
+                f"{other}: {one} {_CURE}."
+            )
 
 
 def natural_order(text: str) -> list[str | int]:
