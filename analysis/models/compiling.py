@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+from tqdm import tqdm
 
 from ...task import schedule
 
@@ -36,9 +38,13 @@ def compiler(fingerprint: str = "", **options: Any) -> Callable[[F], F]:
 
     def decorate(function: F) -> F:
         function.__qualname__ += f"_{MODELS}{fingerprint}"
-        return cast(
-            F, numba.njit(cache=CAN_CACHE, nogil=True, error_model="numpy", **options)(function)
-        )
+        common = {
+            "cache": CAN_CACHE,
+            "nogil": True,
+            "error_model": "numpy",
+            "no_cfunc_wrapper": True,
+        }
+        return cast(F, numba.njit(**common, **options)(function))
 
     return decorate
 
@@ -46,3 +52,27 @@ def compiler(fingerprint: str = "", **options: Any) -> Callable[[F], F]:
 compiled = compiler()
 # For inner loops that make no array: reference counting would cost more than their work.
 compiled_leaf = compiler(_nrt=False)
+
+
+class _Progress(event.Listener):
+    """Counts the functions compiled, so that the wait after an installation is explained."""
+
+    def __init__(self) -> None:
+        self.depth = 0
+        self.bar: tqdm | None = None
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.depth:  # numba compiles in one thread at a time
+            form = "compiling, the first time only: {n} functions in {elapsed}"
+            self.bar = tqdm(bar_format=form, leave=False, delay=1, mininterval=0.5)
+        self.depth += 1
+
+    def on_end(self, ended: event.Event) -> None:
+        assert self.bar is not None
+        self.depth -= 1
+        self.bar.update()
+        if not self.depth:
+            self.bar.close()
+
+
+event.register("numba:compile", _Progress())

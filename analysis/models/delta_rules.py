@@ -43,4 +43,4 @@ def taken(belief: np.ndarray, background: np.ndarray, pressed: np.ndarray) -> np
 
 
 PREDICTION_ERROR = Rule("prediction-error", (ALPHA,), ignorant, share_error)
-MBRL = Rule("mbrl", (ALPHA,), uniform, track_transitions, expect=taken)
+MBRL = Rule("mbrl", (ALPHA,), uniform, track_transitions, expect=taken, smooth=True)

@@ -55,5 +55,5 @@ def _whole(state: State) -> np.ndarray:
     return C
 
 
-KALMAN = Rule("kalman", (NU,), start, steady, covariances=with_background)
+KALMAN = Rule("kalman", (NU,), start, steady, covariances=with_background, smooth=True)
 KALMAN_DRIFT = Rule("kalman-drift", (NU, DRIFT), start, drifting, covariances=with_background)

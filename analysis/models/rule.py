@@ -63,6 +63,8 @@ class Rule:
         ``terms(state, parameters)`` names further terms of the choice, each of which gets a weight.
     lapse
         Whether some choices are guesses. Each person's ``lapse`` is the log odds of one.
+    smooth
+        Whether the likelihood changes slowly with a lone parameter, so that a coarse grid will do.
     """
 
     name: str
@@ -73,6 +75,7 @@ class Rule:
     covariances: tuple[int, int] | Callable[[State], Any] | None = None
     terms: Callable[[State, Numbers], Mapping[str, Any]] | None = None
     lapse: bool = False
+    smooth: bool = False
 
     def __post_init__(self) -> None:
         check_name("a rule's name", self.name)

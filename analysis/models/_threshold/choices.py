@@ -10,6 +10,7 @@ from ...data.recordings import Block, count_actions
 from .parameters import K
 
 PADDING = 16  # each block's choices fill whole vectors
+STRETCHES, SHORTEST = 16, 96  # how many a block may have, and their fewest choices
 K_MAX = microseconds(K.high)
 
 
@@ -25,7 +26,9 @@ class Choices(NamedTuple):
     chosen: np.ndarray  # +1 for left (with one action: pressed), -1 for the other, 0 as padding
     previous: np.ndarray  # the choice before, 0 at a block's start
     ks: np.ndarray  # each distinct k, from 0: the lowest at which the steps are what they are
-    changes: np.ndarray  # rows of a k and a block that changes there, in order of k
+    changes: np.ndarray  # rows of a k and the first stretch that changes there, in order of k
+    stretches: np.ndarray  # where each begins in the choices. A block is cut into a few
+    firsts: np.ndarray  # each block's first stretch
 
 
 def press_rows(block: Block) -> np.ndarray:
@@ -51,12 +54,19 @@ def pack(blocks: Sequence[Block]) -> Choices:
     ]
     bounds = np.cumsum([(0, 0, 0), *sizes], axis=0)
     chosen, previous = np.zeros((2, bounds[-1, 2]))
-    changes = []
+    changes, firsts = [], [0]
+    stretches: list[int] = []
     for index, (signs, last_choice) in enumerate(made):
         first = bounds[index, 2]
         chosen[first : first + len(signs)] = signs
         previous[first + 1 : first + len(signs)] = signs[:-1]
-        changes += [(k, index) for k in _delays(presses[index], outcomes[index], last_choice)]
+        length = max(SHORTEST, -(-len(signs) // (STRETCHES * PADDING)) * PADDING)
+        count = max(round(len(signs) / length), 1)
+        for k, press in _delays(presses[index], outcomes[index], last_choice):
+            choice = press if actions == 2 else presses[index][press, 0] // bins[index, 1]
+            changes.append((k, firsts[-1] + min(choice // length, count - 1)))
+        stretches += range(first, first + count * length, length)
+        firsts.append(len(stretches))
     return Choices(
         actions=actions,
         number=int(np.count_nonzero(chosen)),
@@ -68,6 +78,8 @@ def pack(blocks: Sequence[Block]) -> Choices:
         previous=previous,
         ks=np.array(sorted({0, *(k for k, _ in changes)})),
         changes=np.array(sorted(changes), np.int64).reshape(-1, 2),
+        stretches=np.array([*stretches, len(chosen)]),
+        firsts=np.array(firsts),
     )
 
 
@@ -86,8 +98,8 @@ def _choices(presses: np.ndarray, bins: int, width: int, actions: int) -> tuple[
     return 2.0 * pressed - 1, (bins - 1) * width
 
 
-def _delays(presses: np.ndarray, outcomes: np.ndarray, last_choice: int) -> set[int]:
-    """The values of k at which an outcome moves to a press, and so changes a later choice.
+def _delays(presses: np.ndarray, outcomes: np.ndarray, last_choice: int) -> list[tuple[int, int]]:
+    """The values of k at which an outcome moves to a press and changes a choice, and the press.
 
     Only the first outcome after a press can: whenever a second is in reach, so was the first.
     """
@@ -96,4 +108,5 @@ def _delays(presses: np.ndarray, outcomes: np.ndarray, last_choice: int) -> set[
     first = latest >= 0
     first[1:] &= latest[1:] > latest[:-1]
     delays = times[first] - presses[latest[first], 0]
-    return set(delays[delays <= K_MAX].tolist())
+    pairs = zip(delays.tolist(), latest[first].tolist(), strict=True)
+    return [(delay, press) for delay, press in pairs if delay <= K_MAX]

@@ -70,7 +70,7 @@ def _loop(flat: FlatRule) -> Callable[..., bool]:
         choice: int,
         lanes: int,
     ) -> bool:
-        state = states[0]
+        state, spare = states[0], states[1]  # with two actions, nothing is saved there
         for row in range(len(program)):
             operation, argument = program[row, OPERATION], program[row, ARGUMENT]
             if operation <= WAIT:
@@ -86,7 +86,9 @@ def _loop(flat: FlatRule) -> Callable[..., bool]:
             elif operation == READ_TWO:
                 for lane in range(lanes):
                     l1, l2, r1, r2 = load(state, lane, 4, LANES)
-                    preferences[lane, choice] = max(l1, l2) - max(r1, r2)
+                    spare[lane] = max(l1, l2) - max(r1, r2)
+                for lane in range(lanes):  # apart, so that the loop above is vectorised
+                    preferences[lane, choice] = spare[lane]
                 choice += 1
             elif operation == READ_ONE:
                 for lane in range(lanes):

@@ -115,7 +115,9 @@ class Likelihood:
 
 @cache
 def _spaced(rule: Rule) -> np.ndarray:
-    return np.array([p.values(FIRST_GRID.get(len(rule.parameters), 48)) for p in rule.parameters])
+    count = len(rule.parameters)
+    side = LANES if rule.smooth and count == 1 else FIRST_GRID.get(count, 48)
+    return np.array([p.values(side) for p in rule.parameters])
 
 
 def _grid(rule: Rule, bounds: tuple[tuple[float, float], ...]) -> np.ndarray:

@@ -89,7 +89,8 @@ def _narrowed(patch: Patch, best: float) -> Patch:
 def _lay_out(patch: Patch, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each of a patch's points: its place on the first grid, its parameters, and its start."""
     dimensions, side = len(grid), patch.side
-    places, points = np.empty((2, side**dimensions, dimensions))
+    shape = (side**dimensions, dimensions)
+    places, points = np.empty(shape), np.empty(shape)  # unpacking would compile sweep twice
     starts = np.empty((len(points), 3))
     for p in range(len(points)):
         for d in range(dimensions):
