@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .conditions import Conditions
 from .log import microseconds
-from .schedule import Conditions
 
 
 class Counts(NamedTuple):
@@ -42,7 +42,7 @@ def count_contingency(
     press_times
         Whole microseconds from the block's start. Those outside its whole bins are left out.
     press_actions, outcome_snacks
-        Positions in ``conditions.earns``: snack 0 is the first action's, and any other is 1.
+        Positions in ``conditions.earns`` and ``conditions.outcomes``.
     outcome_free
         Whether each outcome was free. Signalled ones count too: they did arrive without a press.
     """

@@ -59,6 +59,8 @@ def _frozen(log: Log) -> Iterator[tuple[int, str]]:
     waits += zip(log.numbers["block"][overdue].tolist(), late[overdue].tolist(), strict=True)
     for block, seconds in sorted((w for w in waits if w[1] >= FREEZE_SECONDS), key=lambda w: -w[1]):
         yield block, f"the screen froze for {seconds:.1f} s"
-    onsets = Counter(log.rows("outcome", "block", "time"))  # format 1 has no unshown rows
+    # Format 1 has no unshown rows. Only a delay, or no lock-out, can rightly bring two at once.
+    crowded = {b for b, detail in log.details("block_start") if {"delay", "lock"} & set(detail)}
+    onsets = Counter(row for row in log.rows("outcome", "block", "time") if row[0] not in crowded)
     for block in log.column("block", "unshown") + [b for (b, _), n in onsets.items() if n > 1]:
         yield block, "a snack or light was not shown"

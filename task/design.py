@@ -8,6 +8,10 @@ from typing import Any
 from .log import Header
 
 Design = Mapping[str, Any]
+ALWAYS_STATED = (  # any other setting is stated only where it is not at its default
+    *("actions", "bin", "snacks", "liking", "counterbalance_p_free", "rating_min", "rating_max"),
+    *("rate_all_pairs", "rating_seconds", "pause_seconds"),
+)
 
 
 def recorded_design(header: Header) -> Design:
@@ -19,23 +23,30 @@ def recorded_design(header: Header) -> Design:
 
 
 def differences(old: Design, new: Design) -> list[str]:
-    """What changed, in words. A setting that either leaves unsaid is taken to be the same."""
-    changes = [
-        f"{name} is {new[name]}, not {old[name]}"
-        for name in new
-        if name in old and name != "blocks" and old[name] != new[name]
-    ]
+    """What changed, in words. What an older or imported log leaves unsaid counts as the same."""
     before, after = old.get("blocks"), new.get("blocks")
+    known = [name for name in new if name in old]
+    if before and after:
+        known += sorted({*old, *new} - {*known, *ALWAYS_STATED, "imported"})
+    changes = [
+        "the phases differ" if name == "phases" else _change(name, old, new)
+        for name in known
+        if name != "blocks" and old.get(name) != new.get(name)
+    ]
     if before and after and len(before) != len(after):
         changes.append(f"there are {len(after)} blocks, not {len(before)}")
     elif before and after and before != after:
         changes += [
-            f"block {number}'s {name} is {row.get(name)}, not {earlier.get(name)}"
+            f"block {number}'s {_change(name, earlier, row)}"
             for number, (earlier, row) in enumerate(zip(before, after, strict=True), 1)
             for name in row | earlier
-            if (row.get(name) or None) != (earlier.get(name) or None)
+            if row.get(name) != earlier.get(name)
         ][:1]
     return changes
+
+
+def _change(name: str, old: Design, new: Design) -> str:
+    return f"{name} is {new.get(name, 'its default')}, not {old.get(name, 'its default')}"
 
 
 def name_designs(headers: Sequence[Header]) -> tuple[list[str], dict[str, str]]:

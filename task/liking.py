@@ -1,4 +1,4 @@
-"""Choose a participant's two snacks by how much they like each."""
+"""Choose a participant's snacks by how much they like each."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -6,23 +6,22 @@ from itertools import combinations
 from .log import Header
 
 
-def closest_snacks(liking: Mapping[str, int]) -> tuple[str, str]:
-    """The two snacks that were rated most alike. A tie goes to the better-liked pair."""
-    return min(
-        combinations(liking, 2),
-        key=lambda pair: (
-            abs(liking[pair[0]] - liking[pair[1]]),
-            -liking[pair[0]] - liking[pair[1]],
-        ),
-    )
+def closest_snacks(liking: Mapping[str, int], count: int = 2) -> tuple[str, ...]:
+    """The snacks that were rated most alike. A tie goes to the better-liked ones."""
+
+    def spread(snacks: tuple[str, ...]) -> tuple[int, int]:
+        ratings = [liking[snack] for snack in snacks]
+        return max(ratings) - min(ratings), -sum(ratings)
+
+    return min(combinations(liking, count), key=spread)
 
 
 def doubt_about(liking: Mapping[str, float], snacks: Sequence[str], header: Header) -> str:
-    """Why two snacks may not serve as equal rewards, if their ratings give a reason."""
+    """Why some snacks may not serve as equal rewards, if their ratings give a reason."""
     if not all(snack in liking for snack in snacks):
         return ""
     low, high = header.about["rating_scale"]
-    least, most = sorted(liking[snack] for snack in snacks)
+    least, most = (end(liking[snack] for snack in snacks) for end in (min, max))
     rated = " and ".join(f"{snack} {liking[snack]:g}" for snack in snacks)
     if least < (low + high) / 2:
         return f"a chosen snack is disliked ({rated}, on {low} to {high})"

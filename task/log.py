@@ -24,8 +24,9 @@ EVENTS = (
     *("block_start", "press", "visit", "bin", "signal", "outcome", "block_end", "tail_end"),
     *("frames", "rating_start", "question", "rating", "rating_end"),
     *("button", "marker", "lost", "found", "page", "unshown", "asked_again"),
+    *("cue", "cue_end", "hidden", "phase_start", "phase_end", "answer", "quiz"),
 )
-SEALED_EVENTS = ("press", "outcome", "visit")
+SEALED_EVENTS = ("press", "outcome", "visit", "hidden")
 SAFE_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
 
 

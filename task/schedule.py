@@ -1,82 +1,22 @@
-"""The constant-probability schedule: timestamps in, events out.
+"""Run the rules in time: timestamps in, events out. The rules themselves are in ``rules.py``."""
 
-A block is cut into bins. At a bin's end, the latest press in it earns that action's snack with
-probability ``p_earn``. With no press in it, the free snack comes with probability ``p_free``.
-A snack shows for the whole next bin, which is locked: nothing is drawn at its end. A signalled
-free snack comes one bin later, after a light, and both bins are locked.
-"""
-
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from itertools import accumulate, pairwise
+from collections import defaultdict
+from collections.abc import Sequence
+from heapq import heappop, heappush
+from itertools import accumulate, count, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from . import rules
+from .conditions import Conditions
 from .log import MICROSECONDS, Event, microseconds
 
-ACTIONS = ("left", "right")
-TAIL_BINS = 2
-DECISIONS = ("nothing", "earned", "free", "locked")
-NOTHING, EARNED, FREE, LOCKED = range(4)
-
-
-@dataclass(frozen=True)
-class Conditions:
-    """One block's design, as its ``block_start`` row records it. Lengths are in seconds."""
-
-    duration: float
-    bin: float
-    earns: Mapping[str, str]  # each available action's snack
-    p_earn: float
-    p_free: float
-    free_snack: str
-    signalled: bool = False
-
-    @property
-    def bins(self) -> int:
-        """The number of whole bins."""
-        return microseconds(self.duration) // microseconds(self.bin)
-
-    @property
-    def degraded(self) -> str | None:
-        """The action whose own snack also falls for free."""
-        own = (action for action, snack in self.earns.items() if snack == self.free_snack)
-        return next(own, None) if self.p_free else None
-
-    @property
-    def label(self) -> str:
-        """With one action, whether the free snack is its own. With two, which one is degraded."""
-        if len(self.earns) == 1:
-            return "same" if self.free_snack in self.earns.values() else "different"
-        return f"{self.degraded or 'neither'}_degraded"
-
-    def condition(self, action: str) -> str:
-        """``degraded`` if the action's own snack falls free, ``contingent`` if another does, and
-        ``baseline`` if none does."""
-        if not self.p_free:
-            return "baseline"
-        return "degraded" if action == self.degraded else "contingent"
-
-    def delta_p(self, action: str) -> float:
-        """An action's programmed contingency. A signalled free snack takes nothing from it."""
-        return self.p_earn - (self.p_free if action == self.degraded and not self.signalled else 0)
-
-
-def decide_bin(
-    lock: int, pressed: bool, draw: float, p_earn: float, p_free: float, signalled: bool
-) -> tuple[int, int]:
-    """Decide one bin from a uniform ``draw``.
-
-    ``lock`` counts the locked bins from this one on. Returns the decision, and the count from the
-    next bin on. A snack shows in the last bin that it locks.
-    """
-    if lock > 0:
-        return LOCKED, lock - 1
-    if pressed and draw < p_earn:
-        return EARNED, 1
-    if not pressed and draw < p_free:
-        return FREE, 2 if signalled else 1
-    return NOTHING, 0
+Draws = Sequence[float] | np.ndarray
+_AT_ONE_TIME = (
+    *("bin", "signal", "cue_end", "block_end", "block_start", "cue", "outcome", "hidden"),
+    "tail_end",
+)
 
 
 def bin_draws(seed: int, blocks: Sequence[Conditions]) -> list[np.ndarray]:
@@ -86,80 +26,128 @@ def bin_draws(seed: int, blocks: Sequence[Conditions]) -> list[np.ndarray]:
     return [draws[first:last] for first, last in pairwise(edges)]
 
 
-class Schedule:
-    """One block under way. Give it each press, and the time at each frame."""
+class _Block(NamedTuple):
+    number: int
+    conditions: Conditions
+    draws: Draws
+    start: int  # microseconds, like every time that is kept here
 
-    def __init__(
-        self, block: int, conditions: Conditions, start: float, draws: Sequence[float] | np.ndarray
-    ) -> None:
-        self.block, self.conditions, self.start, self._draws = block, conditions, start, draws
-        self._bins = conditions.bins
-        self._passed = 0  # deadlines so far, those of the tail included
-        self._lock = 0
-        self._latest: dict[int, tuple[int, str]] = {}  # each open bin's latest press
-        self._due: dict[int, Event] = {}  # snacks, by the deadline at which they appear
+
+class Schedule:
+    """One round under way: a block, and any that follow it with no sign of the change.
+
+    Give it each press, and the time at each frame. A block's tail overlaps the next one's start.
+    """
+
+    def __init__(self, block: int, conditions: Conditions, start: float, draws: Draws) -> None:
+        self.block, self.conditions, self.start = block, conditions, start
+        self._blocks: dict[int, _Block] = {}
+        self._agenda: list[tuple[int, int, int, Event]] = []
+        self._ties = count()
+        self._memory = [0] * rules.MEMORY_SIZE
+        self._presses: dict[int, list[tuple[int, int]]] = defaultdict(list)  # by their bin's end
+        self._decided = self._last_bin = self._end = microseconds(start)
+        self.follow(conditions, draws)
+
+    def follow(self, conditions: Conditions, draws: Draws) -> None:
+        """Add the next block, which begins as the last one's final bin ends."""
+        start, number = self._last_bin, self.block + len(self._blocks)
+        if self._blocks:
+            self._plan(start, Event(number, 0, "block_start", detail=conditions.detail))
+        self._blocks[number] = _Block(number, conditions, draws, start)
+        self._last_bin += conditions.bins * microseconds(conditions.bin)
+        self._end = max(self._end, self._last_bin + microseconds(conditions.tail))
+        self._plan(start + microseconds(conditions.bin), Event(number, 0, "bin"))
+        self._plan(self._last_bin, Event(number, 0, "block_end"))
+        self._plan(self._end, Event(number, 0, "tail_end"))
+        for onset, seconds, colours, outcome in conditions.cues:
+            cue = Event(number, 0, "cue", outcome=outcome, note="+".join(colours))
+            self._plan(start + microseconds(onset), cue)
+            self._plan(start + microseconds(onset + seconds), cue._replace(event="cue_end"))
 
     @property
     def finished(self) -> bool:
-        """Whether the tail is over."""
-        return self._passed == self._bins + TAIL_BINS
+        """Whether the last tail is over."""
+        return not self._agenda
+
+    @property
+    def end(self) -> float:
+        """When the last tail is due to end."""
+        return self._end / MICROSECONDS
 
     @property
     def next_deadline(self) -> float:
-        """When the bin under way ends."""
-        return self.deadline(self._passed + 1)
-
-    def deadline(self, bins: int) -> float:
-        """The time at which this many bins have passed."""
-        return (microseconds(self.start) + bins * microseconds(self.conditions.bin)) / MICROSECONDS
+        """When anything is next due."""
+        return self._agenda[0][0] / MICROSECONDS if self._agenda else self.end
 
     def begin(self) -> Event:
-        """The block's first row."""
-        detail = asdict(self.conditions)
-        return Event(self.block, self.start, "block_start", scheduled=self.start, detail=detail)
+        """The round's first row."""
+        number, conditions, *_ = next(iter(self._blocks.values()))
+        start = self.start
+        return Event(number, start, "block_start", scheduled=start, detail=conditions.detail)
 
     def press(self, time: float, action: str) -> Event:
         """Register a press by its key-down time. One for a bin already decided is flagged late."""
-        offset = microseconds(time) - microseconds(self.start)
-        index = offset // microseconds(self.conditions.bin)
-        if index >= self._bins:
+        moment, (block, *later) = microseconds(time), self._blocks.values()
+        block = next((b for b in reversed(later) if b.start <= moment), block)
+        width, note = microseconds(block.conditions.bin), ""
+        if moment >= self._last_bin:
             note = "tail"
-        elif index < self._passed:
+        elif moment < self._decided:
             note = "late"
         else:
-            note = ""
-            self._latest[index] = max(self._latest.get(index, (-1, "")), (offset, action))
-        return Event(self.block, time, "press", action, note=note)
+            end = moment - (moment - block.start) % width + width
+            self._presses[end].append((moment, list(block.conditions.earns).index(action)))
+        return Event(block.number, time, "press", action, note=note)
 
     def advance(self, now: float) -> list[Event]:
-        """Decide every bin whose deadline has come.
+        """Decide every bin whose deadline has come, and give all else that is due.
 
-        A ``signal`` or ``outcome`` is stamped ``now``; the window restamps it when it appears.
+        What is to be seen is stamped ``now``; the window restamps it when it appears.
         """
         events = []
-        while not self.finished and now >= (deadline := self.next_deadline):
-            self._passed += 1
-            if self._passed <= self._bins:
-                events += self._decide(self._passed - 1, now, deadline)
-            if self._passed == self._bins:
-                events.append(Event(self.block, deadline, "block_end", scheduled=deadline))
-            if snack := self._due.pop(self._passed, None):
-                events.append(snack._replace(time=now, scheduled=deadline))
-            if self.finished:
-                events.append(Event(self.block, now, "tail_end", scheduled=deadline))
+        while self._agenda and now >= (deadline := self.next_deadline):
+            due, _, _, event = heappop(self._agenda)
+            block, edge = self._blocks[event.block or 0], event.event.startswith("block_")
+            event = event._replace(time=deadline if edge else now, scheduled=deadline)
+            if event.event == "block_start":
+                self.block, self.conditions = block.number, block.conditions
+            events.append(self._decide(block, due, event) if event.event == "bin" else event)
         return events
 
-    def _decide(self, index: int, now: float, deadline: float) -> list[Event]:
-        c, draw = self.conditions, float(self._draws[index])
-        _, action = self._latest.pop(index, (0, ""))
-        decision, self._lock = decide_bin(
-            self._lock, bool(action), draw, c.p_earn, c.p_free, c.signalled
+    def _decide(self, block: _Block, end: int, row: Event) -> Event:
+        c, presses = block.conditions, self._presses.pop(end, [])
+        index, self._decided = (end - block.start) // c.rules.bin - 1, end
+        if index == 0:
+            rules.begin_block(c.rules, self._memory)
+        if index + 1 < c.bins:
+            self._plan(end + c.rules.bin, row)
+        for _, pressed in presses:
+            self._memory[rules.PRESSES + pressed] += 1
+        (_, latest), draw = max(presses, default=(0, rules.NONE)), float(block.draws[index])
+        decision, outcome, onset = rules.decide_bin(
+            c.rules, self._memory, end - block.start, latest, c.cued[index], draw
         )
-        word = DECISIONS[decision]
-        events = [Event(self.block, now, "bin", action, value=draw, scheduled=deadline, note=word)]
-        if decision in (EARNED, FREE):
-            snack = c.earns[action] if decision == EARNED else c.free_snack
-            self._due[index + self._lock] = Event(self.block, now, "outcome", action, snack, word)
-        if decision == FREE and c.signalled:
-            events.append(Event(self.block, now, "signal", scheduled=deadline))
-        return events
+        action = list(c.earns)[latest] if presses else ""
+        if outcome != rules.NONE:
+            who, source = (action, "earned") if decision == rules.EARNED else ("", "free")
+            kind = "hidden" if c.hidden else "outcome"
+            won = Event(block.number, 0, kind, who, c.outcomes[outcome], source)
+            self._plan(block.start + onset, won)
+        if decision == rules.FREE and c.signalled:
+            self._plan(end, Event(block.number, 0, "signal"))
+        return row._replace(action=action, value=draw, note=rules.DECISIONS[decision])
+
+    def _plan(self, due: int, event: Event) -> None:
+        heappush(self._agenda, (due, _AT_ONE_TIME.index(event.event), next(self._ties), event))
+
+
+def open_schedule(
+    numbers: Sequence[int], plan: Sequence[Conditions], seed: int, start: float
+) -> Schedule:
+    """The schedule of the round that holds these blocks of a participant's ``plan``."""
+    draws, (first, *others) = bin_draws(seed, plan), numbers
+    schedule = Schedule(first, plan[first - 1], start, draws[first - 1])
+    for number in others:
+        schedule.follow(plan[number - 1], draws[number - 1])
+    return schedule

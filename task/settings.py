@@ -20,7 +20,7 @@ from pydantic import (
 )
 
 from .errors import InputError
-from .tables import Table, column_name, decimal_point, read_table, read_text
+from .tables import REMARKS, Table, column_name, decimal_point, read_table, read_text
 
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # 1,000 is one, or a thousand
 
@@ -62,6 +62,50 @@ S = TypeVar("S", bound=Settings)
 
 def read_settings(path: Path, kind: type[S]) -> S:
     """Read a YAML file. Every value arrives as text, so ``010`` and ``no`` stay as typed."""
+    try:
+        return kind.model_validate(_parse(path)[0])
+    except ValidationError as error:
+        place, cause = _explain(error, kind)
+        raise InputError(f"{locate(path, *place)}: {cause}") from None
+
+
+def locate(path: Path, *place: str) -> str:
+    """A YAML file, with the row of a setting if the file holds it. Lists count from ``"0"``."""
+    rows = _parse(path)[1]
+    while place and place not in rows:
+        place = place[:-1]
+    return f"{path}, row {rows[place]}" if place else str(path)
+
+
+def read_rows(path: Path, kind: type[S]) -> tuple[S, ...]:
+    """Read a CSV or xlsx table, one record a row. A column of remarks is passed over."""
+    return tuple(numbered_rows(path, kind).values())
+
+
+def numbered_rows(path: Path, kind: type[S]) -> dict[int, S]:
+    """``read_rows``, by each row's number in a spreadsheet."""
+    fields = kind.model_fields
+    table = read_table(path, [name for name in fields if fields[name].is_required()], fields)
+    rows, thousands = {}, _thousands_mark(table)
+    for index, record in enumerate(table.records()):
+        cells = {name: cell for name, cell in record.items() if name not in REMARKS}
+        try:
+            rows[table.numbers[index]] = kind.model_validate(cells, context=thousands)
+        except ValidationError as error:
+            raise table.error(index, _explain(error, kind)[1]) from None
+    return rows
+
+
+def check_values(values: Mapping[str, Any], kind: type[S]) -> S:
+    """Check values from the command line."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        raise InputError(_explain(error, kind)[1]) from None
+
+
+def _parse(path: Path) -> tuple[object, dict[tuple[str, ...], int]]:
+    """A YAML file's values, and the row of each."""
     rows: dict[tuple[str, ...], int] = {}
 
     def plain(node: yaml.Node, place: tuple[str, ...]) -> object:
@@ -88,35 +132,7 @@ def read_settings(path: Path, kind: type[S]) -> S:
         raise InputError(f"{path}, row {row}: not valid YAML: {error.problem}.") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not valid YAML: {error}") from None
-    try:
-        return kind.model_validate(plain(root, ()) if root else {})
-    except ValidationError as error:
-        place, cause = _explain(error, kind)
-        while place and place not in rows:
-            place = place[:-1]
-        where = f"{path}, row {rows[place]}" if place else path
-        raise InputError(f"{where}: {cause}") from None
-
-
-def read_rows(path: Path, kind: type[S]) -> tuple[S, ...]:
-    """Read a CSV or xlsx table, one record a row."""
-    fields = kind.model_fields
-    table = read_table(path, [name for name, field in fields.items() if field.is_required()])
-    rows, thousands = [], _thousands_mark(table)
-    for index, record in enumerate(table.records()):
-        try:
-            rows.append(kind.model_validate(record, context=thousands))
-        except ValidationError as error:
-            raise table.error(index, _explain(error, kind)[1]) from None
-    return tuple(rows)
-
-
-def check_values(values: Mapping[str, Any], kind: type[S]) -> S:
-    """Check values from the command line."""
-    try:
-        return kind.model_validate(values)
-    except ValidationError as error:
-        raise InputError(_explain(error, kind)[1]) from None
+    return plain(root, ()) if root else {}, rows
 
 
 def _thousands_mark(table: Table) -> str:

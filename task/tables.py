@@ -16,6 +16,7 @@ from .errors import InputError
 
 MAX_FILE_BYTES = 100_000_000
 MAX_TITLE_ROWS = 30
+REMARKS = ("notes", "note", "remarks", "remark", "comments", "comment")  # columns of free text
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")  # a few letters cannot tell more apart
 _NO_WESTERN_WORD = re.compile("[\u00a1-\u00ff]{3,}")
 logger = logging.getLogger(__name__)
@@ -70,14 +71,19 @@ def read_text(path: Path) -> str:
     return text
 
 
-def read_table(path: Path, required: Collection[str]) -> Table:
-    """Read a CSV, TSV or xlsx file whose header holds the ``required`` columns."""
+def read_table(path: Path, required: Collection[str], known: Collection[str] = ()) -> Table:
+    """Read a CSV, TSV or xlsx file whose header holds the ``required`` columns.
+
+    Other ``known`` columns help to tell the header from a title, and the table from a legend.
+    """
     if path.suffix.lower() == ".xlsx":
-        return _read_workbook(path, required)
-    return parse_table(path, read_text(path), required)
+        return _read_workbook(path, required, known)
+    return parse_table(path, read_text(path), required, known)
 
 
-def parse_table(path: Path, text: str, required: Collection[str]) -> Table:
+def parse_table(
+    path: Path, text: str, required: Collection[str], known: Collection[str] = ()
+) -> Table:
     """Split the ``text`` of ``path`` by the separator that reveals most of the header."""
     if "\0" in text:
         raise NoHeaderError(f"{path}: this is not a text file; save it as UTF-8.")
@@ -87,12 +93,12 @@ def parse_table(path: Path, text: str, required: Collection[str]) -> Table:
 
     def revealed(separator: str) -> tuple[int, int]:
         rows = [line.split(separator) for line in top]
-        return max(((_matches(row, required), len(row)) for row in rows), default=(0, 0))
+        return max(((_matches(row, {*required, *known}), len(row)) for row in rows), default=(0, 0))
 
     separator = max((s for s in ",;\t|" if s in "".join(top)), key=revealed, default=",")
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
     try:
-        return _tabulate(path, reader, required, separator)
+        return _tabulate(path, reader, required, known, separator)
     except csv.Error as error:
         raise InputError(f"{path}, row {reader.line_num}: {error}.") from None
 
@@ -115,18 +121,20 @@ def _check_size(path: Path) -> None:
         )
 
 
-def _read_workbook(path: Path, required: Collection[str]) -> Table:
+def _read_workbook(path: Path, required: Collection[str], known: Collection[str]) -> Table:
     """The one sheet that holds the table, wherever it is among the others."""
     sheets = _sheets(path)
-    headed = {
-        name: rows
+    headers = [
+        (name, _matches(row, known) > len(required))
         for name, rows in sheets.items()
-        if any(_matches(row, required) == len(required) for row in rows[:MAX_TITLE_ROWS])
-    }
-    tables = {name: _tabulate(path, iter(rows), required) for name, rows in headed.items()}
+        for row in rows[:MAX_TITLE_ROWS]
+        if _matches(row, required) == len(required)
+    ]
+    headed = [name for name, fuller in headers if fuller] or [name for name, _ in headers]
+    tables = {name: _tabulate(path, iter(sheets[name]), required, known) for name in headed}
     filled = [name for name, table in tables.items() if table.numbers] or list(tables)[:1]
     if not filled:
-        return _tabulate(path, iter(next(iter(sheets.values()), [])), required)
+        return _tabulate(path, iter(next(iter(sheets.values()), [])), required, known)
     if len(filled) > 1:
         raise InputError(
             f"{path}: the sheets {' and '.join(filled)} each have the columns "
@@ -160,10 +168,14 @@ def _matches(row: Iterable[str], required: Collection[str]) -> int:
 
 
 def _tabulate(
-    path: Path, rows: Iterator[list[str]], required: Collection[str], separator: str = ""
+    path: Path,
+    rows: Iterator[list[str]],
+    required: Collection[str],
+    known: Collection[str],
+    separator: str = "",
 ) -> Table:
     first = list(islice(rows, MAX_TITLE_ROWS))
-    scores = [_matches(row, required) for row in first]
+    scores = [_matches(row, {*required, *known}) for row in first]
     if 2 * max(scores, default=0) < len(required):
         raise NoHeaderError(f"{path}: no header row with the columns {', '.join(required)}.")
     top = scores.index(max(scores))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vending.analysis.data.recordings import Block, Recording
-from vending.task.schedule import Conditions
+from vending.task.conditions import Conditions
 
 TWO = {"left": "sweets", "right": "crackers"}
 ONE = {"left": "sweets"}

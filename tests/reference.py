@@ -3,7 +3,7 @@
 import numpy as np
 
 from vending.analysis.data.recordings import Block
-from vending.task.schedule import Conditions
+from vending.task.conditions import Conditions
 
 SECOND = 10**6
 WAIT = 2

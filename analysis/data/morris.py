@@ -8,10 +8,11 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
+from ...task.conditions import ACTIONS, Conditions
 from ...task.errors import InputError
 from ...task.log import MICROSECONDS, Event, Header, microseconds, write_log
 from ...task.protocol import BUILT_IN, load_protocol
-from ...task.schedule import ACTIONS, Conditions, Schedule
+from ...task.schedule import Schedule
 from ..outputs import staged
 
 FILE_NAME = re.compile(r"(\d+)(deg|sig)_preprocessed\.mat", re.IGNORECASE)
@@ -50,7 +51,7 @@ def _read(path: Path, protocol: str) -> list[Event]:
         return [
             event
             for index, row in enumerate(rows)
-            for event in _block(study, index, ACTIONS["ab".index(row.free_snack)], row.signalled)
+            for event in _block(study, index, ACTIONS[row.free_snack == "b"], row.signalled)
         ]
     except KeyError as error:
         raise InputError(f"{path}: the variable {error} is missing.") from None

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ...task.conditions import Conditions, read_conditions
 from ...task.design import name_designs
 from ...task.errors import InputError
 from ...task.log import MICROSECONDS, Header, microseconds
 from ...task.log_reader import LEFT_OUT, finished_blocks, parse_header
-from ...task.schedule import Conditions
 from .keys import KEY, keyed
 from .logs import FLAG
 
@@ -24,8 +24,8 @@ from .logs import FLAG
 class Block:
     """A finished block. Times are sorted whole microseconds from its start.
 
-    Actions are positions in ``conditions.earns``. Snack 0 (O1) is the first action's, and snack 1
-    (O2) is the other. Presses are distinct, and those in the tail are left out.
+    Actions are positions in ``conditions.earns``, and snacks in ``conditions.outcomes``. Presses
+    are distinct. Those in the tail are left out, and so are hidden outcomes.
     """
 
     number: int
@@ -267,15 +267,15 @@ def _block(header: Header, number: int, rows: dict[str, np.ndarray]) -> Block:
     event = rows["event"]
     first = np.argmax(event == "block_start")
     try:
-        conditions = Conditions(**json.loads(rows["detail"][first]))
-    except TypeError:
-        raise InputError(f"{where}: the block_start row's conditions are damaged.") from None
+        conditions = read_conditions(rows["detail"][first])
+    except InputError as error:
+        raise InputError(f"{where}: in the block_start row's detail, {error}.") from None
     start = float(rows["time"][first])
     times = np.rint(rows["time"] * MICROSECONDS).astype(np.int64) - microseconds(start)
 
     presses = (event == "press") & (times >= 0) & (times < microseconds(conditions.duration))
     outcomes = event == "outcome"
-    snacks = list(dict.fromkeys([*conditions.earns.values(), conditions.free_snack]))
+    snacks = list(conditions.outcomes)
     actions = _positions(
         rows["action"][presses], list(conditions.earns), f"{where}: a press's action"
     )
@@ -297,4 +297,4 @@ def _block(header: Header, number: int, rows: dict[str, np.ndarray]) -> Block:
 def _positions(words: np.ndarray, allowed: list[str], what: str) -> np.ndarray:
     for word in set(words).difference(allowed):
         raise InputError(f"{what} is {word or 'empty'}; it must be {' or '.join(allowed)}.")
-    return (words != allowed[0]).astype(np.int64)
+    return np.fromiter(map(allowed.index, words), np.int64, len(words))

@@ -30,7 +30,7 @@ def behaviour_halves(sample: BehaviourSample) -> pd.DataFrame:
             replace(
                 r,
                 blocks=tuple(
-                    sorted(r.blocks, key=lambda b: (b.conditions.label, b.conditions.p_free))[
+                    sorted(r.blocks, key=lambda b: (b.conditions.name, b.conditions.p_free or 0))[
                         first::2
                     ]
                 ),

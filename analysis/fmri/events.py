@@ -1,15 +1,14 @@
 """One run's log as a table of events, with a model's updates at each press and outcome."""
 
-import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ...task.conditions import read_conditions
 from ...task.log import MICROSECONDS, check_name, microseconds
 from ...task.log_reader import finished_blocks
-from ...task.schedule import Conditions
 from ..data.recordings import Block
 from .updates import MODULATORS
 
@@ -92,9 +91,12 @@ def _periods(rows: Rows) -> Iterator[tuple[int, str, float]]:
 def _designs(rows: Rows) -> dict[int, tuple[str, float]]:
     """Each block's condition and ``p_free``."""
     starts = rows["event"] == "block_start"
-    conditions = [Conditions(**json.loads(detail)) for detail in rows["detail"][starts]]
+    conditions = [read_conditions(detail) for detail in rows["detail"][starts]]
     numbers = rows["block"][starts].tolist()
-    return {n: (c.label, c.p_free) for n, c in zip(numbers, conditions, strict=True)}
+    return {
+        n: (c.name, np.nan if c.p_free is None else c.p_free)
+        for n, c in zip(numbers, conditions, strict=True)
+    }
 
 
 def _words(words: np.ndarray) -> pd.Categorical:

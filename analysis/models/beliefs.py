@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from ...task.conditions import ACTIONS
 from ...task.errors import InputError
 from ...task.log import MICROSECONDS
-from ...task.schedule import ACTIONS
 from ..data.recordings import Block, Recording, count_actions
 from .catalogue import ModelName, get_model
 from .model import NO_OUTCOME, Trace

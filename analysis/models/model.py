@@ -8,8 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from ...task.conditions import Conditions
 from ...task.errors import InputError
-from ...task.schedule import Conditions
 from ..data.recordings import Block
 from .parameter import Parameter, Values, complete
 from .parts import Part

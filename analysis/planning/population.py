@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...task.counterbalancing import cells
 from ...task.errors import InputError
-from ...task.protocol import Protocol, cells
+from ...task.protocol import Protocol
 from ...task.tables import column_name, decimal_point, read_table
 from ..data.recordings import Recording
 from ..models.catalogue import BUILT_IN, ModelName, get_model

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from ...task.conditions import TAIL_BINS, Conditions
+from ...task.counterbalancing import cells, plan_blocks
 from ...task.errors import InputError
 from ...task.log import MICROSECONDS, Event, Header
-from ...task.protocol import Protocol, cells, plan_blocks
-from ...task.schedule import TAIL_BINS, Conditions, Schedule, bin_draws
+from ...task.protocol import Protocol
+from ...task.schedule import Schedule, bin_draws
 from ..data.recordings import Block, Recording
 from ..models.model import Model
 from ..models.pressing import Pressing
@@ -87,8 +89,8 @@ def log_events(recording: Recording, rating_seconds: float = 20.0) -> Iterator[E
         times = (block.start + block.press_times / MICROSECONDS).tolist()
         presses = list(zip(times, block.press_actions.tolist(), strict=True))[::-1]
         yield schedule.begin()
-        for passed in range(1, c.bins + TAIL_BINS + 1):
-            now = schedule.deadline(passed)
+        while not schedule.finished:
+            now = schedule.next_deadline
             while presses and presses[-1][0] < now:
                 time, action = presses.pop()
                 yield schedule.press(time, actions[action])

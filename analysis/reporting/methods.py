@@ -59,9 +59,9 @@ def _design(sample: BehaviourSample) -> str:
         f"{_values([len(r.blocks) for r in sample.recordings])} blocks of "
         f"{_values([round(c.duration) for c in blocks])} s with {sample.design.split(',')[0]}. "
         f"In each {_values([c.bin for c in blocks])} s bin, a press earned its snack with "
-        f"probability {_values([c.p_earn for c in blocks])}, and with no press "
+        f"probability {_values([c.chance(a) for c in blocks for a in c.earns])}, and with no press "
         f"{'a signalled' if sample.signalled else 'an unsignalled'} snack fell free with "
-        f"probability {_values([c.p_free for c in blocks])}."
+        f"probability {_values([c.p_free or 0 for c in blocks])}."
     )
 
 

@@ -2,8 +2,9 @@
 
 import math
 
+from ..conditions import Conditions
 from ..log import Event
-from ..schedule import TAIL_BINS, Conditions, Schedule, bin_draws
+from ..schedule import Schedule, bin_draws
 from . import scenes
 from .run import Run
 
@@ -17,7 +18,7 @@ def play_block(run: Run, number: int, blocks: list[Conditions], start: float | N
     if start is None:
         start = run.show(scenes.playing())
     schedule = Schedule(number, conditions, start, draws)
-    end = schedule.deadline(conditions.bins + TAIL_BINS)
+    end = schedule.end
     run.record(schedule.begin())
     run.count_from(start)
     pressed, pressed_at = "left", -math.inf
@@ -37,7 +38,8 @@ def play_block(run: Run, number: int, blocks: list[Conditions], start: float | N
             if event.event in ("signal", "outcome"):
                 # It goes with the bin's end, unless a stall would leave it no time to be seen.
                 showing, shown_at = event, run.now
-                shown_until = max(schedule.next_deadline, run.now + conditions.bin / 2)
+                over = (event.scheduled or 0) + conditions.bin
+                shown_until = max(over, run.now + conditions.bin / 2)
             if event.event == "outcome":
                 run.won[event.outcome] += 1
 

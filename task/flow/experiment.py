@@ -5,10 +5,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from ..conditions import ACTIONS, Conditions
+from ..counterbalancing import plan_blocks
 from ..liking import closest_snacks, doubt_about
 from ..log import Event
-from ..protocol import plan_blocks
-from ..schedule import ACTIONS, Conditions
 from . import scenes
 from .block import play_block
 from .materials import fill
@@ -84,7 +84,7 @@ def _choose_snacks(run: Run) -> tuple[str, str]:
             f"CHECK: {doubt}. To choose others, press Escape before the first block and start "
             "again with --snacks."
         )
-    return snacks
+    return snacks[0], snacks[1]
 
 
 def _await_start(run: Run) -> float | None:

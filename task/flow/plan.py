@@ -6,10 +6,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..conditions import TAIL_BINS
+from ..counterbalancing import Cell
 from ..hardware.rig import Rig
 from ..log import Header
-from ..protocol import Cell, Protocol
-from ..schedule import TAIL_BINS
+from ..protocol import Protocol
 from .materials import Materials
 
 

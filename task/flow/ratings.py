@@ -5,8 +5,8 @@ import random
 from collections.abc import Iterator, Sequence
 from itertools import product
 
+from ..conditions import Conditions
 from ..log import Event
-from ..schedule import Conditions
 from . import scenes
 from .materials import fill
 from .plan import Plan

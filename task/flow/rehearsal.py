@@ -4,8 +4,8 @@ import math
 import random
 from collections.abc import Iterable
 
+from ..conditions import ACTIONS
 from ..log import Event
-from ..schedule import ACTIONS
 from .plan import Plan, run_seconds, volumes
 from .run import Input, Room
 from .scenes import Scene

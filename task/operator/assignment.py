@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from ..counterbalancing import Cell, cells
 from ..design import differences, recorded_design
 from ..errors import InputError
-from ..protocol import Cell, Protocol, cells
+from ..protocol import Protocol
 from .history import History, PastRun
 
 

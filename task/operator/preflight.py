@@ -14,6 +14,7 @@ from typing import Any
 
 import psutil
 
+from ..counterbalancing import Cell, cells
 from ..design import differences, recorded_design
 from ..errors import InputError
 from ..flow.materials import load_materials
@@ -21,7 +22,7 @@ from ..flow.plan import Plan, run_seconds, volumes
 from ..folder import visit
 from ..hardware.rig import Rig, load_rig
 from ..log import Header
-from ..protocol import Cell, Protocol, cells, load_protocol
+from ..protocol import Protocol, load_protocol
 from .assignment import cell_by_hand, cell_of, choose_cell, kept_snacks
 from .correcting import block_numbers
 from .doubts import Doubt, doubts, lookalike, name_visit

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from ..block_table import BlockRow
+from ..counterbalancing import cells
 from ..design import name_designs
 from ..flow.plan import describe_length
 from ..folder import CORRECT, lookalikes, visit
 from ..hardware.rig import Rig
 from ..log import Header
-from ..protocol import BlockRow, Protocol, cells
+from ..protocol import Protocol
 from .assignment import cell_of, replacements
 from .history import History, PastRun, blocks_done, blocks_spoilt, blocks_unrated, snacks_won
 
@@ -30,13 +32,13 @@ def status(history: History) -> str:
 
 def describe_protocol(protocol: Protocol, rig: Rig) -> str:
     """A protocol's blocks, cells and length, as text."""
-    blocks = [("block", *BlockRow.model_fields)] + [
+    blocks = [("block", *list(BlockRow.model_fields)[:5])] + [
         (
             number,
             f"{row.duration:g}",
             row.p_earn,
             row.p_free,
-            row.free_snack.upper(),
+            (row.free_snack or "").upper(),
             "yes" if row.signalled else "no",
         )
         for number, row in enumerate(protocol.blocks, 1)

@@ -43,4 +43,4 @@ def _with_every_setting(protocol: Path) -> str:
     text = protocol.read_text("utf-8")
     written = yaml.safe_load(text)
     settings = ProtocolSettings(**written).model_dump(mode="json", exclude=set(written))
-    return text + yaml.safe_dump(settings | _OWN_FILES, sort_keys=False, default_flow_style=None)
+    return text + yaml.safe_dump(settings | _OWN_FILES, sort_keys=False, default_flow_style=False)

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ..conditions import Conditions
 from ..contingency import Counts, count_contingency, pool
 from ..damage import damaged_blocks
 from ..flow.pulses import measure_tr
 from ..liking import doubt_about
 from ..log import MICROSECONDS
 from ..log_reader import Log
-from ..schedule import Conditions
 
 FREEZE_MS = 100
 LATE_FRAME_SHARE = 0.02

@@ -9,9 +9,9 @@ from vending.analysis.data.recordings import Recording
 from vending.analysis.fmri import prepare_runs
 from vending.analysis.models.catalogue import get_model
 from vending.analysis.planning.simulation import log_events, play
+from vending.task.conditions import Conditions
 from vending.task.flow.pulses import Pulses
 from vending.task.log import Event, Header, write_log
-from vending.task.schedule import Conditions
 
 TR, FIRST_PULSE = 2.0, 10.0
 TWO = [

@@ -10,9 +10,10 @@ from pytest import approx
 from vending.analysis import analyse, report, simulate
 from vending.analysis.cli import main
 from vending.analysis.reporting.findings import behaviour_findings, findings
+from vending.task.conditions import Conditions
 from vending.task.errors import InputError
 from vending.task.log import Event, Header, write_log
-from vending.task.schedule import Conditions, Schedule, bin_draws
+from vending.task.schedule import Schedule, bin_draws
 
 GROUP = "<b>$x$ & co"
 

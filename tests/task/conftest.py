@@ -11,10 +11,10 @@ from itertools import count
 import pytest
 from live_task import virtual_screen, write_protocol, write_settings
 
+from vending.task.counterbalancing import plan_blocks
 from vending.task.flow.run import Input
 from vending.task.log import Event, LogWriter, write_log
 from vending.task.log_reader import read_log
-from vending.task.protocol import plan_blocks
 
 
 class VirtualRoom:

@@ -12,12 +12,13 @@ from live_task import write_protocol
 from task_scripts import pictures, pulses, rows, words
 
 from vending.analysis import fit, read_logs, recordings
+from vending.task.conditions import Conditions
 from vending.task.flow.pulses import Pulses
 from vending.task.log import Event, Header, LogWriter
 from vending.task.log_reader import read_log
 from vending.task.operator.launch import rescue
 from vending.task.operator.summary import summarise
-from vending.task.schedule import Conditions, Schedule
+from vending.task.schedule import Schedule
 
 
 @pytest.mark.parametrize(("protocol", "blocks"), [("exp1-signalled", 6), ("exp2", 12)])

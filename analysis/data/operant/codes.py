@@ -9,8 +9,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from ....task.conditions import ACTIONS
 from ....task.log import SAFE_NAME
-from ....task.schedule import ACTIONS
 from ....task.settings import Lowered, Number, Settings
 from ....task.tables import decimal_point
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from ....task.conditions import ACTIONS
 from ....task.errors import InputError
 from ....task.log import MICROSECONDS, write_log
 from ....task.log_reader import read_log
-from ....task.schedule import ACTIONS
 from ....task.settings import read_settings
 from ...outputs import staged
 from . import writing

@@ -10,9 +10,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ....task.block_table import MAX_BLOCK_SECONDS
 from ....task.errors import InputError
 from ....task.log import MICROSECONDS, microseconds
-from ....task.protocol import MAX_BLOCK_SECONDS
 from .codes import KINDS, UNSIDED, CodeMap
 from .packing import Stamp
 

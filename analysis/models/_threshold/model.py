@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ....task.schedule import Conditions
+from ....task.conditions import Conditions
 from ...data.recordings import Block, Recording
 from ..model import Bounds, Fit, Model, Played, Trace
 from ..parameter import Parameter, Values

@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
+from ....task.conditions import Conditions
 from ....task.log import microseconds
-from ....task.schedule import EARNED, FREE, TAIL_BINS, Conditions, decide_bin
+from ....task.rules import EARNED, MEMORY_SIZE, NONE, PRESSES, Rules, begin_block
 from ..addresses import Address
-from ..compiling import compiled
 from ..lanes import LANES
+from ..machine import DECISION, ONSET, OUTCOME, close_bin, playing
 from ..model import LEFT, RIGHT, WAIT, Played
 from ..parameter import Parameter
 from ..pressing import Pressing
@@ -22,7 +21,7 @@ from .policy import Weights, drive
 from .steps import LENGTH, add_choice, add_outcome, add_step, begin, new_program
 
 MAX_PRESSES_PER_BIN = 20
-register_jitable(decide_bin)
+_NEVER = np.iinfo(np.int64).max
 
 
 def _known(parameters: State) -> State:
@@ -40,15 +39,6 @@ def _keep(
 _KNOWN = Rule("known", (Parameter("left", -1, 1, 0), Parameter("right", -1, 1, 0)), _known, _keep)
 
 
-class _Design(NamedTuple):
-    actions: int
-    width: int
-    p_earn: float
-    p_free: float
-    free_snack: int
-    signalled: bool
-
-
 def play_block(
     conditions: Conditions,
     draws: np.ndarray,
@@ -57,33 +47,29 @@ def play_block(
     pressing: Pressing,
     rng: np.random.Generator,
 ) -> Played:
-    """Play a block. A rating is the action's last belief, with ``p_earn`` at the scale's top."""
+    """Play a block. A rating is the action's last belief, with the best chance at the top."""
     c, rule = conditions, learning or _KNOWN
-    own = rule.own(parameters) if learning else (c.delta_p("left"), c.delta_p("right"))
-    free_snack = int(c.free_snack != c.earns["left"])
+    known = [*(np.nan_to_num(c.delta_p(action)) for action in c.earns), 0.0][:2]
+    own = rule.own(parameters) if learning else known
     tau, rho, bias = (float(parameters.get(weight.name, 0)) for weight in WEIGHTS)
-    presses, outcomes, state = _play(
+    presses, won, state = _play(
         *learner(rule),
         np.array(own, float).repeat(LANES),
         microseconds(parameters.get("k", 0)),
         (tau, rho, bias),
         (float(pressing.start), float(pressing.stop), float(pressing.extra)),
-        _Design(
-            len(c.earns),
-            microseconds(c.bin),
-            float(c.p_earn),
-            float(c.p_free),
-            free_snack,
-            c.signalled,
-        ),
+        len(c.earns),
+        c.rules,
         draws,
         rng,
     )
-    ratings = [state.item(place * LANES) / (c.p_earn or 1) for place in (0, 3)[: len(c.earns)]]
-    return Played(presses[0], presses[1], outcomes[0], outcomes[1], outcomes[2] == FREE, ratings)
+    top = max((chance for a in c.earns if (chance := c.chance(a)) > 0), default=1)
+    ratings = [state.item((2 * a + c.rules.earns[a]) * LANES) / top for a in range(len(c.earns))]
+    free = won[DECISION] != EARNED
+    return Played(presses[0], presses[1], won[ONSET], won[OUTCOME], free, ratings)
 
 
-@compiled
+@playing
 def _play(
     rule: Address,
     size: int,
@@ -91,19 +77,20 @@ def _play(
     k: int,
     weights: Weights,
     pressing: tuple[float, float, float],
-    design: _Design,
+    actions: int,
+    rules: Rules,
     draws: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The presses, the outcomes and the last state."""
-    bins, (actions, width, p_earn, p_free, free_snack, signalled) = len(draws), design
-    start, stop, extra = pressing
+    bins, (start, stop, extra) = len(draws), pressing
     program, cursor = new_program(bins, bins * MAX_PRESSES_PER_BIN, bins)
     presses = np.empty((bins * MAX_PRESSES_PER_BIN, 2), np.int64)
-    outcomes = np.empty((bins, 3), np.int64)
+    won, memory = np.empty((bins, 4), np.int64), np.zeros(MEMORY_SIZE, np.int64)
     states, preference = new_states(size), np.empty((1, 1))
     begin(program, cursor, actions == 1)
-    learned = made = drawn = shown = lock = 0
+    begin_block(rules, memory)
+    learned = made = drawn = shown = 0
     previous, active = 0.0, False
 
     def choose(learned: int, previous: float) -> tuple[int, float]:
@@ -112,37 +99,38 @@ def _play(
         odds_against = math.exp(min(-drive(weights, preference[0, 0], previous), 700.0))
         return cursor[LENGTH], 1.0 if rng.random() * (1 + odds_against) < 1 else -1.0
 
-    for index in range(bins + TAIL_BINS):
-        time, end = index * width, (index + 1) * width
-        if index < bins and actions == 1:
+    def show(shown: int, drawn: int, before: int) -> int:
+        while shown < drawn and won[shown, ONSET] < before:
+            if not rules.signalled or won[shown, DECISION] == EARNED:
+                add_outcome(program, cursor, won[shown, OUTCOME], won[shown, ONSET], k)
+            shown += 1
+        return shown
+
+    for index in range(bins):
+        time, end = index * rules.bin, (index + 1) * rules.bin
+        if actions == 1:
             learned, previous = choose(learned, previous)
             active = previous > 0
-        elif index < bins:
+        else:
             active = rng.random() < (1 - stop if active else start)
-        if shown < drawn and outcomes[shown, 0] == time:
-            if not (signalled and outcomes[shown, 2] == FREE):
-                add_outcome(program, cursor, outcomes[shown, 1], time, k)
-            shown += 1
-        if index >= bins:
-            continue
 
-        action = WAIT
+        action = NONE
         count = min(1 + rng.poisson(extra), MAX_PRESSES_PER_BIN) if active else 0
         for remaining in range(count, 0, -1):  # the earliest of the uniform moments that remain
             time += 1 + int(
                 (end - time - remaining) * (1 - rng.random() ** (1 / remaining)) * 0.999999
             )
+            shown = show(shown, drawn, time)
             if actions == 2:
                 learned, previous = choose(learned, previous)
             action = LEFT if previous > 0 else RIGHT
             add_step(program, cursor, action, time)
             presses[made, 0], presses[made, 1], made = time, action, made + 1
+            memory[PRESSES + action] += 1
+        shown = show(shown, drawn, end)
         if not active:
             add_step(program, cursor, WAIT, end)
-
-        decision, lock = decide_bin(lock, active, draws[index], p_earn, p_free, signalled)
-        if decision in (EARNED, FREE):
-            outcomes[drawn, 0], outcomes[drawn, 2] = (index + lock) * width, decision
-            outcomes[drawn, 1], drawn = action if decision == EARNED else free_snack, drawn + 1
+        drawn = close_bin(rules, memory, (0, 0, end, action, NONE, draws[index]), won, drawn)
+    show(shown, drawn, _NEVER)
     learn(rule, program[learned : cursor[LENGTH]], parameters, states, preference, 0, 1)
-    return presses[:made].T.copy(), outcomes[:drawn].T.copy(), states[0]
+    return presses[:made].T.copy(), won[:drawn].T.copy(), states[0]

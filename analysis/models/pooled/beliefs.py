@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ....task.schedule import Conditions
+from ....task.conditions import Conditions
 from ..rule import BACKGROUND, FIRST_CUE, Shape
 from .ticks import Learner
 

@@ -8,8 +8,8 @@ from functools import lru_cache, partial
 import numpy as np
 import pandas as pd
 
-from ....task.log import microseconds
-from ....task.schedule import FREE, Conditions
+from ....task.conditions import Conditions
+from ....task.rules import FREE
 from ...data.recordings import Block, Recording
 from ..delta_rules import ignorant
 from ..model import Fit, Model, Played, Trace
@@ -129,11 +129,7 @@ class PooledModel(Model):
         person = Person(weights(WHEN), weights(WHICH), mind, lapse, compiled.code, own)
         rated = weights(RATING_BELIEFS) @ rating_terms(compiled, shape)
         for c, drawn in zip(plan, draws, strict=True):
-            design = Design(
-                *(len(c.earns), *shape[:2], count_ticks(c.duration)),
-                *(microseconds(c.bin), float(c.p_earn), float(c.p_free)),
-                *(int(c.free_snack != c.earns["left"]), c.signalled),
-            )
+            design = Design(len(c.earns), *shape[:2], count_ticks(c.duration), c.rules)
             presses, outcomes, last = play_block(person, design, drawn, rng)
             means = rating_habits(presses[1], c) @ weights(RATING_HABITS) + rated @ last
             ratings = rng.normal(means, values[RATING_NOISE.name])[: len(c.earns)].tolist()

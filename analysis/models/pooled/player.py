@@ -4,15 +4,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
-from ....task.schedule import EARNED, FREE, decide_bin
+from ....task.rules import FREE, MEMORY_SIZE, PRESSES, Rules, begin_block
 from ..addresses import Address
 from ..compiling import compiled, compiled_leaf
+from ..machine import close_bin, playing
 from .habit import MICROTICK, TICK, new_memory, note_press, note_snack, when_terms, which_terms
 from .ticks import NONE, learn, next_step
-
-register_jitable(decide_bin)
 
 
 class Person(NamedTuple):
@@ -33,23 +31,21 @@ class Design(NamedTuple):
     causes: int
     outcomes: int
     ticks: int
-    width: int
-    p_earn: float
-    p_free: float
-    free_snack: int
-    signalled: bool
+    rules: Rules
 
 
-@compiled
+@playing
 def play_block(
     person: Person, d: Design, draws: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The presses (time, action), the outcomes (time, snack, decision) and the last mind."""
-    presses, outcomes = np.empty((d.ticks, 2), np.int64), np.empty((len(draws), 3), np.int64)
+    presses, outcomes = np.empty((d.ticks, 2), np.int64), np.empty((len(draws), 4), np.int64)
     memories, terms, width = new_memory(), np.empty(len(person.when)), len(person.mind)
     step, minds = np.zeros(d.causes + d.outcomes + 2), np.empty(2 * width)
     learn(person.rule, step[:0], person.parameters, minds, True)
-    made = drawn = shown = decided = lock = tick = 0
+    made = drawn = shown = decided = tick = 0
+    memory = np.zeros(MEMORY_SIZE, np.int64)
+    begin_block(d.rules, memory)
     while tick < d.ticks or decided < len(draws) or shown < drawn:
         m, now, belief = memories[0], tick * MICROTICK, _dot(person.mind, minds)
         when_terms(m, tick * TICK, d.ticks * TICK, terms)
@@ -60,16 +56,11 @@ def play_block(
         moment = now + (1 + int(rng.random() * (MICROTICK - 1)) if pressing else MICROTICK)
         pressed, first = NONE, shown
         for until in (moment, now + MICROTICK):
-            while decided < len(draws) and (decided + 1) * d.width <= until:
-                active = made > 0 and presses[made - 1, 0] >= decided * d.width
-                chances = (draws[decided], d.p_earn, d.p_free, d.signalled)
-                decision, lock = decide_bin(lock, active, *chances)
-                if decision in (EARNED, FREE):
-                    outcomes[drawn, 0], outcomes[drawn, 2] = (decided + lock) * d.width, decision
-                    outcomes[drawn, 1] = (
-                        presses[made - 1, 1] if decision == EARNED else d.free_snack
-                    )
-                    drawn += 1
+            while decided < len(draws) and (decided + 1) * d.rules.bin <= until:
+                active = made > 0 and presses[made - 1, 0] >= decided * d.rules.bin
+                latest, end = presses[made - 1, 1] if active else NONE, (decided + 1) * d.rules.bin
+                bin_ = (0, 0, end, latest, NONE, draws[decided])
+                drawn = close_bin(d.rules, memory, bin_, outcomes, drawn)
                 decided += 1
             while shown < drawn and outcomes[shown, 0] < until:
                 note_snack(m, outcomes[shown, 0] / 1e6)
@@ -80,9 +71,10 @@ def play_block(
                 pressed = 0 if d.actions == 1 or _chooses(odds, person.lapse, 0.5, rng) else 1
                 note_press(m, moment / 1e6, 1.0 - 2 * pressed)
                 presses[made, 0], presses[made, 1], made = moment, pressed, made + 1
+                memory[PRESSES + pressed] += 1
 
-        coming = shown < drawn and outcomes[shown, 0] - d.width < now + MICROTICK
-        lit = d.signalled and coming and outcomes[shown, 2] == FREE
+        coming = shown < drawn and outcomes[shown, 0] - d.rules.bin < now + MICROTICK
+        lit = d.rules.signalled and coming and outcomes[shown, 2] == FREE
         next_step(step, d.causes, tick, pressed, 0 if lit else NONE)
         for outcome in range(first, shown):
             step[d.causes + outcomes[outcome, 1]] += 1

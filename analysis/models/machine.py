@@ -1,0 +1,42 @@
+"""The vending machine, for simulated people: the task's own rules, compiled."""
+
+import numpy as np
+from numba.extending import register_jitable
+
+from ...task import rules
+from ...task.rules import NONE, Rules
+from .compiling import compiler, digest
+
+for _rule in (rules.begin_block, rules.decide_bin, rules.schedule_is_met):
+    register_jitable(_rule)
+for _each in (rules.ratio, rules.interval, rules.omission, rules.yoked):
+    register_jitable(_each)
+RULES = digest(rules.__file__)
+playing = compiler(RULES)  # for whatever calls into the rules
+ONSET, OUTCOME, DECISION, OWNER = range(4)  # the columns of the outcomes won
+
+
+@compiler(RULES, _nrt=False)
+def close_bin(
+    own: Rules,
+    memory: np.ndarray,
+    bin_: tuple[int, int, int, int, int, float],
+    won: np.ndarray,
+    count: int,
+) -> int:
+    """Decide a bin, and put any outcome among the ``count`` already ``won``, in order of onset.
+
+    The bin is its block's place and start, and then what ``decide_bin`` takes. Returns the count.
+    """
+    block, start, end, latest, cued, draw = bin_
+    decision, outcome, onset = rules.decide_bin(own, memory, end, latest, cued, draw)
+    if outcome == NONE:
+        return count
+    row = count
+    while row and won[row - 1, ONSET] > start + onset:
+        for column in range(4):
+            won[row, column] = won[row - 1, column]
+        row -= 1
+    won[row, ONSET], won[row, OUTCOME] = start + onset, outcome
+    won[row, DECISION], won[row, OWNER] = decision, block
+    return count + 1
