@@ -27,6 +27,7 @@ SLOWEST = Parameters(alpha=1e-4)  # a last resort, too slow to diverge
 VALLEYS, CELLS = 5, 3  # how many of the best of each are starts
 SAMPLE = 2000  # choices of each kind that the scouts use
 HASTE = 30  # a rough search stops when a step promises under this many negligible falls
+BEHIND = 0.01  # a scout whose nll is higher than the best by this share is given up
 SCOUTING, PATIENCE = 12, 100  # steps for each start, and for those that then look best
 Found = tuple[float, np.ndarray]  # a height, and the point that has it
 
@@ -36,8 +37,11 @@ def search(objective: Objective) -> np.ndarray:
     rough = objective.rough(SAMPLE)
     scouted = [descend(rough, point, SCOUTING, HASTE) for point in starts(rough, baseline(rough))]
     scouted.append(descend(rough, objective.space.point(SLOWEST), 0))
-    ends = sorted((descend(objective, point, 0) for point in _apart(scouted)[:3]), key=_height)
-    return min((descend(objective, point, PATIENCE) for _, point in ends[:2]), key=_height)[1]
+    if not objective.rugged:
+        scouted = [end for end in scouted if end[0] <= (1 + BEHIND) * min(map(_height, scouted))]
+    if len(points := _apart(scouted)[:3]) > 2:
+        points = sorted(points, key=lambda point: descend(objective, point, 0)[0])[:2]
+    return min((descend(objective, point, PATIENCE) for point in points), key=_height)[1]
 
 
 def baseline(objective: Objective, start: np.ndarray | None = None) -> np.ndarray:
