@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -11,17 +12,25 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def public_data():
-    """The folder of public recordings, which is not part of the project."""
-    folder = Path(__file__).parents[2] / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip(f"the public recordings are not at {folder}")
-    return folder
+    """Find a folder of public recordings or reference cases, which are not part of the project."""
+    setting = os.environ.get("VENDING_TEST_DATA")
+    if not setting:
+        pytest.skip("VENDING_TEST_DATA names no folder of public data; see docs/code.md")
+    root = Path(setting).expanduser().resolve()
+    if not root.is_dir():
+        pytest.fail(f"VENDING_TEST_DATA is {root}, which is not a folder")
+
+    def find(name):
+        found = [folder for folder in (root / name, root / "data" / name) if folder.is_dir()]
+        return found[0] if found else pytest.skip(f"VENDING_TEST_DATA holds no {name}")
+
+    return find
 
 
 @pytest.fixture(scope="session")
 def study_folder(public_data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
-    import_morris(public_data / "morris2017", folder)
+    import_morris(public_data("morris2017"), folder)
     return folder
 
 

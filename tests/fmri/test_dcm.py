@@ -58,9 +58,7 @@ def played(truth, u, rng, noise=0.1):
 
 @pytest.mark.parametrize("name", ["forward", *(f"case{n}" for n in range(1, 6))])
 def test_predictions_and_fits_match_spms(public_data, name):
-    folder = public_data.parent / "dcm" / name
-    if not folder.is_dir():
-        pytest.skip(f"SPM's answers are not at {folder}")
+    folder = public_data("dcm") / name
     case = json.loads((folder / "case.json").read_text())
 
     def table(file):

@@ -26,7 +26,7 @@ def events(rat, day=0):
 
 
 def test_the_public_files(public_data, tmp_path, capsys):
-    source, codes = public_data / "alcala-rats", EXAMPLES / "alcala-codes.yaml"
+    source, codes = public_data("alcala-rats"), EXAMPLES / "alcala-codes.yaml"
     main(["import", str(source), "--out", str(tmp_path), "--codes", str(codes)])
     rows = capsys.readouterr().out.splitlines()
     known = next(row for row in rows if "2018-04-27_10h43m" in row)
