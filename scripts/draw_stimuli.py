@@ -1,4 +1,4 @@
-"""Draw the vending machine, its light and the snacks into stimuli/.
+"""Draw the machines, snacks, cues and videos into stimuli/.
 
 Run it as ``python scripts/draw_stimuli.py``. Each picture is written as SVG and rendered by Qt.
 """
@@ -7,11 +7,14 @@ import math
 import random
 from pathlib import Path
 
+import imageio_ffmpeg
 from PyQt6.QtGui import QGuiApplication, QImage, QPainter
 from PyQt6.QtSvg import QSvgRenderer
 
 STIMULI = Path(__file__).parents[1] / "stimuli"
 MACHINE_SIZE, SNACK_SIZE = (500, 780), (400, 320)
+CUE_SIZE, COVER_SIZE, VIDEO_SIZE = (200, 200), (560, 330), (320, 240)
+VIDEO_SECONDS, VIDEO_RATE = 6, 30
 LAMP = {"cx": 250, "cy": 66}
 PIXELS_PER_UNIT = 2
 
@@ -40,8 +43,17 @@ def outline(radius, corners=120):
     return [(radius(a) * math.cos(a), radius(a) * math.sin(a)) for a in angles]
 
 
-def placed(x, y, angle, *children):
-    return tag("g", *children, transform=f"translate({x} {y}) rotate({angle})")
+def placed(x, y, angle, *children, scale=1):
+    return tag("g", *children, transform=f"translate({x} {y}) rotate({angle}) scale({scale})")
+
+
+def oval(x, y, width, height, fill, **more):
+    return tag("ellipse", cx=x, cy=y, rx=width, ry=height, fill=fill, **more)
+
+
+def line(path, colour, width, **more):
+    ends = {"stroke_linecap": "round", "stroke_linejoin": "round"}
+    return tag("path", d=path, fill="none", stroke=colour, stroke_width=width, **ends, **more)
 
 
 def stops(colours):
@@ -68,17 +80,22 @@ def packet(x, y, colour):
         shape(top + sides + bottom + left, colour)
         + box(x + 2, y + 9, 45, 2, 0, "black", opacity=0.18)
         + box(x + 4, y + 15, 5, 44, 2.5, "white", opacity=0.25)
-        + tag("ellipse", cx=x + 25, cy=y + 33, rx=15, ry=11, fill="white", opacity=0.9)
+        + oval(x + 25, y + 33, 15, 11, "white", opacity=0.9)
         + box(x + 16, y + 31, 18, 4, 2, colour)
     )
 
 
-def shelves():
+def shelves(stock):
     colours = ["#e2574c", "#5aa86b", "#8a6bc4", "#e58a4b", "#4c8fd6", "#d9669b"]
+    yield from (next(snack()) for snack in stock)  # each begins with its shading
     for row in range(4):
         y = 152 + row * 108
         for column in range(4):
             x = 60 + column * 70
+            if stock:
+                _, *parts = stock[(row + column) % len(stock)]()
+                yield placed(x - 15, y + 10, 0, *parts, scale=0.2)
+                continue
             yield packet(x, y, colours[(row * 3 + column + row // 2) % len(colours)])
             coil = f"M{x + 3} {y + 76} a21.5 21.5 0 0 1 43 0"
             yield tag("path", d=coil, fill="none", stroke="#59687a", stroke_width=3)
@@ -99,24 +116,36 @@ def controls():
     yield box(386, 516, 52, 50, 8, "#6b7886") + box(392, 522, 40, 38, 5, "#222d39")
 
 
-def machine():
-    yield fade("body", "#1c7f93", "#2ba7ba", "#2499ad", "#176f83", across=True)
+def machine(paint=("#1c7f93", "#2ba7ba", "#2499ad", "#176f83"), trim="#0f4f5f", stock=()):
+    yield fade("body", *paint, across=True)
     yield fade("glass", "#f1f8fb", "#b7cfdc") + fade("steel", "#d5dde5", "#9aa7b4")
     yield fade("tray", "#05090d", "#22303d") + dome("bulb", "#55626e", "#252f39")
     yield box(30, 750, 70, 29, 7, "#0d1218") + box(400, 750, 70, 29, 7, "#0d1218")
-    yield box(4, 4, 492, 756, 30, "url(#body)", stroke="#0f4f5f", stroke_width=5)
-    yield box(34, 24, 432, 84, 16, "#0f4f5f")
+    yield box(4, 4, 492, 756, 30, "url(#body)", stroke=trim, stroke_width=5)
+    yield box(34, 24, 432, 84, 16, trim)
     for side in (54, 304):
-        yield from (box(side, 44 + 18 * i, 142, 8, 4, "#2ba7ba") for i in range(3))
+        yield from (box(side, 44 + 18 * i, 142, 8, 4, paint[1]) for i in range(3))
     yield tag("circle", r=37, fill="url(#steel)", **LAMP)
     yield tag("circle", r=31, fill="url(#bulb)", **LAMP)
     yield box(34, 128, 310, 458, 14, "#0d3a47") + box(44, 138, 290, 438, 7, "url(#glass)")
-    yield from shelves()
+    yield from shelves(stock)
     yield shape([(170, 138), (250, 138), (44, 470), (44, 340)], "white", opacity=0.16)
     yield shape([(272, 138), (294, 138), (44, 540), (44, 505)], "white", opacity=0.12)
     yield from controls()
     yield box(90, 610, 320, 112, 18, "url(#steel)") + box(100, 620, 300, 92, 11, "url(#tray)")
     yield box(100, 620, 300, 30, 11, "#41505f") + box(215, 632, 70, 6, 3, "#aab6c2")
+
+
+def coin_machine():
+    return machine(("#39508f", "#5470bd", "#4a64ad", "#30447c"), "#202e57", [coin])
+
+
+def popcorn_machine():
+    return machine(("#a3413a", "#cf5f54", "#bf544a", "#8f3731"), "#5f2320", [popcorn])
+
+
+def fruit_machine():
+    return machine(("#b0803a", "#dba757", "#cc994b", "#9a6e2f"), "#65471c", [apple, grapes])
 
 
 def light():
@@ -147,9 +176,9 @@ def sweets():
         (248, 262, 6, "green"),
     ]  # fmt: skip
     for x, y, angle, colour in heap:
-        shadow = tag("ellipse", cy=5, rx=54, ry=46, fill="black", opacity=0.3)
-        shell = tag("ellipse", rx=53, ry=44, fill=f"url(#{colour})")
-        gleam = tag("ellipse", cx=-14, cy=-23, rx=19, ry=8, fill="white", opacity=0.6)
+        shadow = oval(0, 5, 54, 46, "black", opacity=0.3)
+        shell = oval(0, 0, 53, 44, f"url(#{colour})")
+        gleam = oval(-14, -23, 19, 8, "white", opacity=0.6)
         yield placed(x, y, angle, shadow, shell, gleam)
 
 
@@ -187,7 +216,7 @@ def cookies():
         for i in range(13):  # a sunflower spiral spreads the chips evenly
             reach, turn = 27 * math.sqrt(i + 0.3), 2.4 * i + x
             chip = shape(lump(chance.uniform(10, 16), 1.3), "#3a1e0f")
-            gleam = tag("ellipse", cx=-3, cy=-4, rx=5, ry=2.5, fill="#7a4a2c")
+            gleam = oval(-3, -4, 5, 2.5, "#7a4a2c")
             chips.append(placed(reach * math.cos(turn), reach * math.sin(turn), 0, chip, gleam))
         crumbs = [
             disc(chance.uniform(-78, 78), chance.uniform(-78, 78), 2.4, colour, opacity=0.6)
@@ -198,10 +227,151 @@ def cookies():
         yield placed(x, y, 0, side, face, *crumbs, *chips)
 
 
-def render(drawing, size):
-    svg = tag(
-        "svg", *drawing(), xmlns="http://www.w3.org/2000/svg", viewBox="0 0 {} {}".format(*size)
+def star(points, outer, inner):
+    turns = [math.pi * corner / points for corner in range(2 * points)]
+    reaches = [outer, inner] * points
+    return [(r * math.sin(a), -r * math.cos(a)) for r, a in zip(reaches, turns, strict=True)]
+
+
+def coin():
+    yield dome("gold", "#fff1a6", "#f4c430", "#c98d0b")
+    milling = outline(lambda a: 143 + 1.6 * math.cos(72 * a), 576)
+    yield placed(204, 166, 0, shape(milling, "#8a5c05"))
+    face = shape(milling, "#e3ab1c") + disc(0, 0, 134, "url(#gold)")
+    ring = disc(0, 0, 110, "none", stroke="#c48a0c", stroke_width=6)
+    relief = placed(3, 9, 0, shape(star(5, 84, 36), "#a97408"))
+    yield placed(
+        200, 156, 0, face, ring, relief, placed(0, 4, 0, shape(star(5, 84, 36), "#ffe680"))
     )
+
+
+def popcorn():
+    chance = random.Random(3)
+    yield dome("puff", "#fffef5", "#fdf0c4", "#e6c36f")
+    heap = [
+        (200, 42),
+        (156, 62),
+        (246, 62),
+        (200, 84),
+        (116, 98),
+        (284, 98),
+        (158, 112),
+        (242, 112),
+    ]
+    for x, y in (*heap, (198, 128), (120, 134), (280, 134)):
+        turns = [chance.uniform(0, 0.7) + 1.57 * lobe for lobe in range(4)]
+        lobes = [disc(14 * math.cos(t), 14 * math.sin(t), 19, "url(#puff)") for t in turns]
+        yield placed(x, y, 0, *lobes, disc(0, 0, 5, "#d99a2b", opacity=0.7))
+    for stripe in range(7):
+        top, base = 94 + stripe * 212 / 7, 126 + stripe * 148 / 7
+        corners = [(top, 146), (top + 212 / 7, 146), (base + 148 / 7, 314), (base, 314)]
+        yield shape(corners, "#f7f3ea" if stripe % 2 else "#d9362b")
+    yield box(88, 136, 224, 18, 7, "#b3241b")
+
+
+def pretzel():
+    chance = random.Random(4)
+    left = "M200 280 C90 280 36 210 44 130 C52 40 176 30 200 140 C212 190 250 226 296 266"
+    right = "M200 280 C310 280 364 210 356 130 C348 40 224 30 200 140 C188 190 150 226 104 266"
+    for colour, width, rise in (("#5e2f0e", 50, 3), ("#a65a1d", 43, 0), ("#cf8438", 20, -6)):
+        yield placed(0, rise, 0, line(left, colour, width), line(right, colour, width))
+    salted = [(48, 150), (60, 92), (104, 62), (156, 76), (66, 212), (160, 272), (166, 206)]
+    for x, y in salted * 2:
+        for across in (x, 400 - x):
+            place = (across + chance.uniform(-10, 10), y + chance.uniform(-12, 8))
+            yield placed(*place, chance.uniform(0, 90), box(-3, -3, 7, 6, 1.5, "#fffaf0"))
+
+
+def apple():
+    yield dome("skin", "#ff8a70", "#dd2f24", "#921410")
+    body = "M200 92 C120 40 52 110 72 196 C90 280 150 326 200 302 C250 326 310 280 328 196"
+    yield tag("path", d=f"{body} C348 110 280 40 200 92", fill="url(#skin)")
+    yield line("M200 100 Q196 56 182 24", "#5b3a1c", 11)
+    yield tag("path", d="M202 62 Q220 4 288 12 Q272 70 202 62", fill="#55ad45")
+    yield placed(126, 148, 20, oval(0, 0, 15, 36, "white", opacity=0.4))
+
+
+def grapes():
+    yield dome("grape", "#e4f7a1", "#9ccb3f", "#55851c")
+    yield line("M200 70 Q198 34 216 10", "#6b4a24", 11)
+    yield tag("path", d="M196 48 Q160 -6 98 20 Q130 72 196 48", fill="#2f8f46")
+    for row, count in reversed(list(enumerate((4, 5, 4, 3, 1)))):
+        for index in range(count):
+            x, y = 200 + 54 * (index - (count - 1) / 2), 88 + 48 * row
+            yield disc(x, y, 33, "url(#grape)", stroke="#44701a", stroke_width=2)
+            yield disc(x - 10, y - 12, 6, "white", opacity=0.55)
+
+
+def cover():
+    """A curtain that stands before the tray, and the floor where snacks land."""
+    yield fade("fold", "#59616e", "#8b94a3", "#6a7381", across=True)
+    yield from (box(30 + 50 * fold, 22, 51, 296, 12, "url(#fold)") for fold in range(10))
+    yield box(10, 10, 540, 18, 9, "#cfd6de")
+    yield from (box(x, 10, 14, 318, 6, "#cfd6de") for x in (10, 536))
+    yield line("M240 124 C240 72 322 72 322 124 C322 160 280 160 280 202", "#f3f6f9", 20)
+    yield disc(280, 248, 13, "#f3f6f9")
+
+
+CUES = {  # each has its own shape too, for people who confuse colours
+    "red": ("#ee3b30", outline(lambda a: 70)),
+    "green": ("#35c24d", [(0, -72), (70, 50), (-70, 50)]),
+    "blue": ("#3d8bff", [(-58, -58), (58, -58), (58, 58), (-58, 58)]),
+    "purple": ("#b565f2", star(2, 78, 60)),
+    "orange": ("#ff921f", star(5, 80, 38)),
+    "white": ("#f3f6f9", outline(lambda a: 54 + 22 * math.cos(4 * a))),
+}
+
+
+def cue(colour, corners):
+    glow = shape(corners, colour, stroke=colour, stroke_width=34, opacity=0.22)
+    yield placed(100, 100, 0, glow, shape(corners, colour, stroke=colour, stroke_width=10))
+
+
+def cockroach(step):
+    """Seen from above, facing right."""
+    for side in (-1, 1):
+        for leg, x in enumerate((-12, 0, 12)):
+            swing = 7 * math.sin(step + math.pi * (leg + (side > 0)))
+            knee, foot = 1.5 * x + swing, 2.6 * x - 6 + 1.6 * swing
+            yield line(f"M{x} 0 L{knee} {20 * side} L{foot} {31 * side}", "#2a1408", 2.6)
+        wave = 6 * math.sin(step / 3 + side)
+        yield line(f"M28 0 Q52 {6 * side} 70 {24 * side + wave}", "#2a1408", 1.4)
+    yield oval(-5, 0, 28, 13, "#5a2a10") + oval(19, 0, 11, 10, "#331708")
+    yield line("M9 0 L-32 0", "#2a1408", 1.2) + oval(-4, -6, 16, 2.5, "#c98a55", opacity=0.5)
+
+
+def spoiling(snack, time):
+    """One frame: mould spreads over a snack, and cockroaches run across it."""
+    chance = random.Random(6)
+    spots = {
+        popcorn: [(200, 50), (150, 72), (250, 76), (116, 112), (282, 112), (200, 108), (168, 196)],
+        pretzel: [(50, 140), (106, 62), (300, 66), (350, 160), (200, 150), (150, 272), (290, 254)],
+    }
+    mould = []
+    for x, y in spots[snack]:
+        grown = min(max((time - chance.uniform(0.2, 1.5)) / 2.5, 0), 1)
+        for colour in ("#dfe6d2", "#7d9466", "#48603f", "#2c3b2a") * 9:
+            across, down = (grown * chance.gauss(0, 10) for _ in range(2))
+            mould.append(
+                disc(x + across, y + down, grown * chance.uniform(3, 9), colour, opacity=0.7)
+            )
+    yield box(0, 0, *VIDEO_SIZE, 0, "#b9b2a4") + oval(160, 208, 112, 18, "#9d9687")
+    yield placed(36, 16, 0, *snack(), *mould, scale=0.62)
+    for index in range(7):
+        pace, reach = chance.uniform(0.9, 1.5) * (-1) ** index, chance.uniform(25, 80)
+
+        def place(at, index=index, pace=pace, reach=reach):
+            radius = reach + 420 * math.exp(-1.1 * at) + 10 * math.sin(3 * at + index)
+            turn = 0.9 * index + pace * at
+            return 160 + radius * math.cos(turn), 112 + 0.8 * radius * math.sin(turn)
+
+        (x, y), (next_x, next_y) = place(time), place(time + 0.02)
+        heading = math.degrees(math.atan2(next_y - y, next_x - x))
+        yield placed(x, y, heading, *cockroach(26 * time + index), scale=0.62)
+
+
+def render(parts, size):
+    svg = tag("svg", *parts, xmlns="http://www.w3.org/2000/svg", viewBox="0 0 {} {}".format(*size))
     image = QImage(*(side * PIXELS_PER_UNIT for side in size), QImage.Format.Format_ARGB32)
     image.fill(0)
     with QPainter(image) as painter:
@@ -209,8 +379,28 @@ def render(drawing, size):
     return image
 
 
+def film(snack):
+    path = STIMULI / f"spoilt_{snack.__name__}.mp4"
+    size = tuple(side * PIXELS_PER_UNIT for side in VIDEO_SIZE)
+    writer = imageio_ffmpeg.write_frames(path, size, "rgba", fps=VIDEO_RATE, quality=4)
+    next(writer)
+    for frame in range(VIDEO_SECONDS * VIDEO_RATE):
+        image = render(spoiling(snack, frame / VIDEO_RATE), VIDEO_SIZE)
+        image.convertTo(QImage.Format.Format_RGBA8888)
+        writer.send(image.constBits().asstring(image.sizeInBytes()))
+    writer.close()
+
+
 if __name__ == "__main__":
     application = QGuiApplication(["draw", "-platform", "offscreen"])
-    for drawing in (machine, light, sweets, crackers, cookies):
-        size = MACHINE_SIZE if drawing in (machine, light) else SNACK_SIZE
-        render(drawing, size).save(str(STIMULI / f"{drawing.__name__}.png"))
+    for size, drawings in {
+        MACHINE_SIZE: (machine, coin_machine, popcorn_machine, fruit_machine, light),
+        SNACK_SIZE: (sweets, crackers, cookies, coin, popcorn, pretzel, apple, grapes),
+        COVER_SIZE: (cover,),
+    }.items():
+        for drawing in drawings:
+            render(drawing(), size).save(str(STIMULI / f"{drawing.__name__}.png"))
+    for name, look in CUES.items():
+        render(cue(*look), CUE_SIZE).save(str(STIMULI / f"cue_{name}.png"))
+    film(popcorn)
+    film(pretzel)

@@ -15,7 +15,8 @@ _OWN_FILES = {"text": "../text/en.yaml", "pictures": "../stimuli"}
 
 def init_study(folder: Path) -> list[Path]:
     """Copy all that a lab may want to change into ``folder``, and list the new files."""
-    copies = {folder / "stimuli" / path.name: path.read_bytes() for path in PICTURES.glob("*.png")}
+    artwork = (*PICTURES.glob("*.png"), *PICTURES.glob("*.mp4"))
+    copies = {folder / "stimuli" / path.name: path.read_bytes() for path in artwork}
     for path in (TEXT, *BUILT_IN.glob("rigs/*.yaml"), *BUILT_IN.glob("protocols/*.csv")):
         copies[folder / path.relative_to(BUILT_IN)] = path.read_bytes()
     for path in BUILT_IN.glob("protocols/*.yaml"):
