@@ -1,23 +1,20 @@
 """The ``vending-task`` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
-import logging
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
-from logging.handlers import QueueHandler, QueueListener
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any
 
 from .errors import InputError, plain_errors
+from .operator.terminal import flush, messages
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Parse the command line and run the subcommand."""
     arguments = parser().parse_args(argv)
-    with plain_errors(), _messages():
+    with plain_errors(), messages():
         arguments.command(arguments)
 
 
@@ -38,6 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
     admitted = (request, admit(request, ask)) if named else dialog.plan_by_dialog(request, given)
     if admitted:
         why, summary = launch(*admitted)
+        flush()
         print(f"\nThe run ended: {why}.", *summary, sep="\n", flush=True)
         if why not in ("finished", "escape", "closed"):
             sys.exit(1)
@@ -64,7 +62,7 @@ def check(arguments: argparse.Namespace) -> None:
 
 
 def status(arguments: argparse.Namespace) -> None:
-    """Show who has done what, the balance of cells, and the snacks owed."""
+    """Show who has done what, the balance of cells, and the snacks and money owed."""
     from .operator.history import read_history
     from .operator.status import status
 
@@ -83,7 +81,7 @@ def correct(arguments: argparse.Namespace) -> None:
 
 
 def init(arguments: argparse.Namespace) -> None:
-    """Copy the protocols, rigs, text and pictures into a study folder, to change them."""
+    """Copy the protocols, rigs, text and artwork into a study folder, to change them."""
     from .operator.study import init_study
 
     copied = init_study(arguments.folder)
@@ -93,10 +91,10 @@ def init(arguments: argparse.Namespace) -> None:
 
 
 def plan(arguments: argparse.Namespace) -> None:
-    """Check a protocol and a rig, and show the blocks, cells and length. No window opens."""
+    """Check a protocol and a rig, and show its phases, blocks, cells and length."""
     from .flow.materials import load_materials
     from .hardware.rig import load_rig
-    from .operator.status import describe_protocol
+    from .operator.outline import describe_protocol
     from .protocol import load_protocol
 
     protocol = load_protocol(arguments.protocol)
@@ -126,7 +124,7 @@ def parser() -> argparse.ArgumentParser:
     option("--group", default="", metavar="NAME", help="cells are balanced within each group")
     option("--seed", type=_whole, help="fixes the draws (default: a new one, which is logged)")
     option("--cell", type=_whole, help="set the counterbalancing by hand; plan lists the cells")
-    option("--snacks", default="", metavar="A,B", help="set the two snacks by hand")
+    option("--snacks", default="", metavar="A,B", help="set the snacks by hand")
     option("--replaces", default="", metavar="ID", help="take over this dropout's cell")
     option("--redo", default="", metavar="N,M", help="play these finished blocks again")
     option("--resume", action="store_true", help="go on with an interrupted participant, unasked")
@@ -186,19 +184,3 @@ def _ask(question: str) -> bool:
         return input(f"{question} [y/n] ").strip().lower() in ("y", "yes")
     except EOFError:
         return False
-
-
-@contextmanager
-def _messages() -> Iterator[None]:
-    """Print from a thread: a terminal with text selected in it would otherwise freeze the task."""
-    queue: SimpleQueue[logging.LogRecord] = SimpleQueue()
-    logger, handler = logging.getLogger(__package__), QueueHandler(queue)
-    printer = QueueListener(queue, logging.StreamHandler())
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
-    printer.start()
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        printer.stop()

@@ -8,6 +8,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import yaml
+
 SCRIPT = Path(__file__).parents[1] / "run_experiment.py"
 PATIENCE_SECONDS = 60
 
@@ -144,6 +146,28 @@ def write_protocol(folder, durations, name="short", p=0.5, **settings):
     (folder / f"{name}.csv").write_text("duration,p_earn,p_free,free_snack\n" + "".join(rows))
     quick = {"blocks": f"{name}.csv", "rating_seconds": 4, "pause_seconds": 0, "closing_seconds": 0}
     return write_settings(folder / f"{name}.yaml", **quick | settings)
+
+
+def write_example(folder, name, seconds, **settings):
+    """A built-in protocol with every block this long, and short cues, delays and waits."""
+    built_in = SCRIPT.parent / "conditions" / "protocols"
+    rows = list(csv.DictReader((built_in / f"{name}.csv").read_text().splitlines()))
+    for row in rows:
+        row["duration"] = seconds
+        row |= {"cue_seconds": seconds / 6, "cue_gap": seconds / 6} if "cues" in row else {}
+        row |= {"delay": float(row["delay"]) / 4} if "delay" in row else {}
+    with (folder / f"{name}.csv").open("w", newline="") as file:
+        table = csv.DictWriter(file, rows[0])
+        table.writeheader()
+        table.writerows(rows)
+    own = yaml.safe_load((built_in / f"{name}.yaml").read_text())
+    for phase in own["phases"]:
+        if isinstance(phase, dict) and {"instructions", "rating"} & set(phase):
+            phase["seconds"] = 3
+    quick = {"bin": 0.25, "rating_seconds": 4, "pause_seconds": 0.5, "closing_seconds": 1}
+    quick |= {"jitter_seconds": 0.25, "baseline_seconds": 1} if "jitter_seconds" in own else {}
+    (folder / f"{name}.yaml").write_text(yaml.safe_dump(own | quick | settings))
+    return str(folder / f"{name}.yaml")
 
 
 def write_settings(path, **settings):

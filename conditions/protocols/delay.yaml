@@ -8,6 +8,7 @@ rating_seconds: 10
 baseline_seconds: 10
 jitter_seconds: 1.5
 contrast: 0s vs 8s
+text: delay
 phases:
   - instructions: delay
   - blocks: 1-4

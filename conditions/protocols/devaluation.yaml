@@ -2,6 +2,7 @@
 blocks: devaluation.csv
 snacks: [popcorn, pretzel]
 contrast: valued vs devalued
+text: devaluation
 phases:
   - rating: hunger
   - instructions: devaluation
@@ -9,6 +10,7 @@ phases:
   - blocks: 1-4
   - video: spoilt_{a}
     seconds: 6
+    caption: spoilt
   - rating: liking
     seconds: 16
   - instructions: devaluation_test

@@ -10,6 +10,7 @@ rating_min: -100
 rating_max: 100
 ask: [cause, confidence]
 contrast: positive vs negative
+text: money
 phases:
   - instructions: money
   - quiz: money

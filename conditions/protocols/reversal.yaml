@@ -3,6 +3,7 @@ blocks: reversal.csv
 snacks: [apple, grapes]
 liking: no
 contrast: now_better vs was_better
+text: reversal
 phases:
   - instructions: reversal
   - blocks

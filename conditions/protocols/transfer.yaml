@@ -2,6 +2,7 @@
 blocks: transfer.csv
 snacks: [sweets, crackers]
 contrast: same vs different
+text: transfer
 phases:
   - instructions: transfer
   - blocks: 1-3

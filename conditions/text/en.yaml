@@ -1,12 +1,18 @@
 # Every word that a participant sees. Any language works, right-to-left too; save it as UTF-8.
 # Keep the words in {braces} as they are. Put quotes around a line that starts with a brace.
 # Any text may hold {left}, {right} and {confirm}, which become the names of the rig's keys.
+# money.yaml shows how to extend this file with a design's own pages, quiz and machine.
 
 font: Noto Sans
 snacks:
   sweets: chocolate sweets
   crackers: crackers
   cookies: cookies
+  popcorn: popcorn
+  pretzel: pretzels
+  apple: apples
+  grapes: grapes
+  coin: coins
 
 # The names of keys, and of the buttons of a box or a scanner.
 key: the {key} key
@@ -72,6 +78,7 @@ arm: Please lie still. We will begin shortly.
 arm_operator: "Operator: press {confirm}, then start the scanner"
 armed: Waiting for the scanner
 next_block: Round {block} of {blocks}
+paused: There is a short break. Please wait.
 round_over: The round is over.
 let_go: Please stop pressing for a moment.
 ask_again: |
@@ -98,6 +105,31 @@ move_first: |
 scale_timed: |
   Move the marker to your answer before the dots run out.
   It counts only once you have moved it.
+hunger: How hungry are you right now?
+hunger_low: Not at all
+hunger_high: Very hungry
+confidence: How sure are you of your rating of this tilt?
+confidence_low: Just guessing
+confidence_high: Completely sure
+
+# For scales of more than 21 points. The last three are for a cause, if the scale spans 0.
+slider_hint: Press quickly to move further.
+slider_prevents: Always prevents
+slider_zero: No effect
+slider_causes: Always causes
+
+quiz_hint: Choose an answer with {left} or {right}
+quiz_right: That is right.
+quiz_wrong: That is not right.
+quiz_again: |
+  Not every answer was right.
+
+  Please think it over, and then try the questions again.
 
 closing: Thank you! These snacks are yours.
 snack_total: "{count} × {snack}"
+
+money: ${amount}
+money_decimal_mark: .
+money_total: Total
+money_owed: Thank you! You have won {amount}.

@@ -5,37 +5,44 @@ import math
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from ..conditions import ACTIONS, Conditions
-from ..counterbalancing import plan_blocks
+from ..conditions import ACTIONS
 from ..liking import closest_snacks, doubt_about
 from ..log import Event
 from . import scenes
-from .block import play_block
-from .materials import fill
-from .plan import Plan
-from .ratings import rate_actions, rate_again, rate_liking, rating_scenes, round_over
+from .instructions import read_pages
+from .plan import SHOWN, Plan
+from .ratings import rate_again, rate_liking
 from .run import Run, Stopped
 from .scenes import Scene
-from .screens import SETTLE_SECONDS, Gate, hold, read_pages
+from .screens import SETTLE_SECONDS, Gate, hold
+from .steps import Steps, next_round, step_scenes
+from .texts import fill
 
 logger = logging.getLogger(__name__)
 
 
 def conduct(run: Run) -> str:
     """Run the plan. However it ends, the log gets its last rows. Returns why it ended."""
-    why = "error"
+    why, timetable = "error", run.plan.timetable
     try:
         snacks = _introduce(run)
-        conditions = plan_blocks(run.plan.protocol, run.plan.cell, snacks)
+        steps = Steps(run, snacks)
         for block in run.plan.unrated:
-            rate_again(run, block, conditions[block - 1], snacks)
-        if run.plan.blocks:
-            _play(run, conditions, snacks, _await_start(run))
+            run.progress.begin(f"Block {block}'s ratings", run.now)
+            rate_again(run, block, steps.blocks, snacks)
+        _draw_attention(run)
+        for step in timetable.before:
+            steps.take(step)
+        if timetable.clocked:
+            _play(run, steps, _await_start(run))
+        for step in timetable.after:
+            steps.take(step)
         _close(run, snacks)
         why = "finished"
     except Stopped as stop:
         why = str(stop)
     finally:
+        run.progress.end()
         run.record(Event(None, run.room.now(), "run_end", note=why))
         run.save(sync=True)
     return why
@@ -43,64 +50,66 @@ def conduct(run: Run) -> str:
 
 def timed_scenes(plan: Plan) -> Iterator[Scene]:
     """All that could appear once the clock runs, so that a window can prepare it beforehand."""
-    texts, settings = plan.materials.texts, plan.protocol.settings
-    for snack in plan.snacks or settings.snacks:
-        yield scenes.playing(light=True, snack=snack)
-        for action in ACTIONS[: settings.actions]:
-            yield from rating_scenes(plan, action, snack)
-    yield from (_next_block(plan, block) for block in plan.blocks)
-    yield scenes.message("armed", texts.armed)
-    yield round_over(plan)
+    yield from step_scenes(plan)
+    yield scenes.message("armed", plan.materials.texts.armed)
 
 
-def _introduce(run: Run) -> tuple[str, str]:
-    """Test the buttons, say welcome, choose the snacks and give the instructions."""
-    plan, texts, settings = run.plan, run.texts, run.plan.protocol.settings
+def _introduce(run: Run) -> tuple[str, ...]:
+    """Test the buttons, say welcome and choose the snacks."""
+    plan, texts = run.plan, run.texts
+    run.progress.begin("Introduction", run.now)
     if not plan.skip_intro and (plan.rig.trigger or (plan.rig.left, plan.rig.right) != ACTIONS):
         for action, text in zip(ACTIONS, (texts.press_left, texts.press_right), strict=True):
             logger.info("Waiting for the participant to press the %s button.", action)
             hold(run, scenes.button_test(action, text), keys={action})
-
-    instruct = not plan.skip_intro and 1 in plan.blocks
-    if instruct:
+    if not (plan.skip_intro or plan.resumed):
         read_pages(run, "welcome", [texts.welcome])
     snacks = plan.snacks or _choose_snacks(run)
     detail = {"snacks": snacks, "cell": asdict(plan.cell)}
     run.record(Event(None, run.now, "assignment", detail=detail))
-
-    pages = (
-        texts.instructions_two_actions if settings.actions == 2 else texts.instructions_one_action
-    )
-    if instruct:
-        read_pages(run, "instructions", texts.instructions_practice if settings.practice else pages)
     return snacks
 
 
-def _choose_snacks(run: Run) -> tuple[str, str]:
+def _choose_snacks(run: Run) -> tuple[str, ...]:
     liking = rate_liking(run)
-    snacks = closest_snacks(liking)
+    snacks = closest_snacks(liking, run.plan.protocol.settings.outcomes)
     if doubt := doubt_about(liking, snacks, run.plan.header):
         logger.warning(
             f"CHECK: {doubt}. To choose others, press Escape before the first block and start "
             "again with --snacks."
         )
-    return snacks[0], snacks[1]
+    return snacks
+
+
+def _draw_attention(run: Run) -> None:
+    """A resumed run must not open on a video, or a timed question, while nobody is looking."""
+    plan = run.plan
+    opening = plan.timetable.before if plan.timetable.clocked else plan.timetable.after
+    unpaced = (*SHOWN, *["rating"] * plan.rig.timed)
+    if plan.resumed and not plan.skip_intro and opening and opening[0].kind in unpaced:
+        _await_a_press(run, scenes.message("ready", run.texts.next_page))
+
+
+def _await_a_press(run: Run, scene: Scene) -> None:
+    gate = Gate.after(run, SETTLE_SECONDS)
+    hold(run, scene._replace(name="ready"), {*ACTIONS, "confirm"}, gate=gate)
 
 
 def _await_start(run: Run) -> float | None:
-    """Returns the time at which the first block starts, if the scanner sets one."""
+    """Returns the time at which the clock starts, if the scanner sets one."""
     plan = run.plan
+    run.progress.begin("Waiting to start", run.now)
     if plan.rig.trigger:
         return _await_scanner(run)
     if not plan.skip_intro:
-        scene = _next_block(plan, plan.blocks[0], run.texts.next_page)._replace(name="ready")
-        hold(run, scene, {*ACTIONS, "confirm"}, gate=Gate.after(run, SETTLE_SECONDS))
+        first = next(step.round for step in plan.timetable.clocked if step.round)
+        _await_a_press(run, next_round(plan, first, run.texts.next_page))
     return None
 
 
 def _await_scanner(run: Run) -> float:
     """Returns the time of the pulse that starts the run."""
-    run.pulses.armed = 0.0
+    run.pulses.armed = run.now if run.plan.timetable.before or run.plan.unrated else 0.0
     if not run.plan.skip_intro:
         run.pulses.armed = math.inf
         logger.info("Press Space to arm the run, then start the scanner.")
@@ -114,30 +123,44 @@ def _await_scanner(run: Run) -> float:
     return start
 
 
-def _play(
-    run: Run, conditions: list[Conditions], snacks: tuple[str, str], start: float | None
-) -> None:
-    """Each block's start follows from the last one's by arithmetic, so nothing can drift."""
-    plan = run.plan
-    run.scanning = bool(plan.rig.trigger)
-    for block in plan.blocks:
-        logger.info("Block %d of %d", block, len(conditions))
-        end = play_block(run, block, conditions, start)
-        end = rate_actions(run, block, conditions[block - 1], snacks, end)
-        if following := [later for later in plan.blocks if later > block]:
-            start = end + plan.protocol.settings.pause_seconds
-            hold(run, _next_block(plan, following[0]), until=start)
+def _play(run: Run, steps: Steps, start: float | None) -> None:
+    run.scanning = bool(run.plan.rig.trigger)
+    for step in run.plan.timetable.clocked:
+        if step.kind == "pause":
+            start = _pause(run) if run.pausing else start
+            run.gaps -= 1
+        start = steps.take(step, start, clocked=True)
     run.scanning = False
 
 
-def _close(run: Run, snacks: tuple[str, str]) -> None:
-    texts = run.texts
-    totals = {s: fill(texts.snack_total, count=run.won[s], snack=texts.snacks[s]) for s in snacks}
-    end = run.now + run.plan.protocol.settings.closing_seconds
-    gate = Gate.after(run, SETTLE_SECONDS)
-    hold(run, scenes.closing(texts.closing, totals), {"confirm"}, end, gate=gate)
+def _pause(run: Run) -> float:
+    """Wait for the operator. A scan's length was set beforehand, so the rest needs a new one."""
+    rig, scene = run.plan.rig, scenes.message("paused", run.texts.paused)
+    run.scanning = False
+    run.progress.begin("Paused", run.now)
+    first = "Stop the scanner, then press" if rig.trigger else "Press"
+    logger.info(f"Paused. {first} {rig.pause.upper()} to go on.")
+    while run.pausing:
+        hold(run, scene, keys={"pause"})
+        if run.pulses.arriving(run.now):  # the new log would miscount that scan's volumes
+            logger.warning("Pulses are still arriving. Stop the scanner, and wait a few seconds.")
+            run.pausing = True
+    if rig.trigger:
+        raise Stopped("paused")
+    return run.now
 
 
-def _next_block(plan: Plan, block: int, footer: str = "") -> Scene:
-    text = fill(plan.materials.texts.next_block, block=block, blocks=len(plan.protocol.blocks))
-    return scenes.message("pause", text, footer)
+def _close(run: Run, snacks: tuple[str, ...]) -> None:
+    plan, texts = run.plan, run.texts
+    totals = {
+        snack: fill(texts.snack_total, count=run.won[snack], snack=texts.snacks[snack])
+        for snack in snacks
+        if snack not in plan.protocol.settings.worth
+    }
+    lines = [texts.closing] * bool(totals)
+    if plan.currency:
+        lines.append(fill(texts.money_owed, amount=plan.currency.payable(run.balance)))
+    scene = scenes.closing("\n".join(lines), totals or dict.fromkeys(snacks, ""))
+    end = run.now + plan.protocol.settings.closing_seconds
+    run.progress.begin("Closing", run.now, end)
+    hold(run, scene, {"confirm"}, end, gate=Gate.after(run, SETTLE_SECONDS))

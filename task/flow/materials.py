@@ -1,165 +1,158 @@
-"""The words and pictures that a protocol shows."""
+"""The words, pictures and videos that a protocol shows."""
 
 import hashlib
 import logging
-import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from itertools import permutations
 from pathlib import Path
-from typing import Annotated, Any
 
-import yaml
-from PIL import Image
-from pydantic import AfterValidator, Field, model_validator
+from PIL import Image, ImageOps
 
+from ..block_table import LETTERS
+from ..conditions import COLOURS
 from ..errors import InputError
+from ..hardware import video
 from ..hardware.rig import Rig
-from ..protocol import BUILT_IN, Protocol, Snack
-from ..settings import Settings, read_settings
+from ..phases import Phase
+from ..protocol import BUILT_IN, Protocol
+from ..settings import locate
+from .scenes import MOST_DISCS
+from .texts import Texts, load_texts
 
-TEXT = BUILT_IN / "text" / "en.yaml"
 PICTURES = BUILT_IN.parent / "stimuli"
-_BLANK = re.compile(r"\{([^{}]*)\}")
-_KEY_BLANKS = ("left", "right", "confirm")  # any text may name the rig's keys
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
+MAX_VIDEOS = 24  # each waits in a process of its own
 logger = logging.getLogger(__name__)
-
-
-def _blanks(*allowed: str) -> AfterValidator:
-    def check(text: str) -> str:
-        for name in sorted(set(_BLANK.findall(text)).difference(allowed, _KEY_BLANKS)):
-            known = ", ".join(f"{{{blank}}}" for blank in (*allowed, *_KEY_BLANKS))
-            raise ValueError(f"it cannot hold {{{name}}}; it may hold {known}")
-        return text.strip()
-
-    return AfterValidator(check)
-
-
-Line = Annotated[str, Field(max_length=2000)]
-Plain = Annotated[Line, _blanks()]
-AboutSnack = Annotated[Line, _blanks("snack")]
-
-
-@cache
-def _english() -> dict[str, Any]:
-    return yaml.load(TEXT.read_text("utf-8"), yaml.BaseLoader)
-
-
-def _optional(name: str) -> Any:
-    """A text that a lab's file may lack, since older files do."""
-    return Field(default_factory=lambda: _english()[name], validate_default=True)
-
-
-class Texts(Settings):
-    """A text file: every word that a participant sees."""
-
-    font: Plain
-    snacks: dict[Snack, Plain]
-    instructions_two_actions: tuple[Plain, ...]
-    instructions_one_action: tuple[Plain, ...]
-    instructions_practice: tuple[Plain, ...]
-    next_page: Plain
-    press_left: Plain
-    press_right: Plain
-    arm: Plain
-    arm_operator: Plain
-    armed: Plain
-    next_block: Annotated[Line, _blanks("block", "blocks")]
-    liking: AboutSnack
-    liking_low: Plain
-    liking_high: Plain
-    rating_left: AboutSnack
-    rating_right: AboutSnack
-    rating_low: Plain
-    rating_high: Plain
-    scale_confirm: Plain
-    scale_timed: Plain
-    closing: Plain
-    snack_total: Annotated[Line, _blanks("count", "snack")]
-    welcome: Plain = _optional("welcome")
-    go_on: Plain = _optional("go_on")
-    go_back: Plain = _optional("go_back")
-    round_over: Plain = _optional("round_over")
-    let_go: Plain = _optional("let_go")
-    move_first: Plain = _optional("move_first")
-    ask_again: Annotated[Line, _blanks("block")] = _optional("ask_again")
-    key: Annotated[Line, _blanks("key")] = _optional("key")
-    keys: dict[str, Plain] = _optional("keys")
-    left_button: Plain = _optional("left_button")
-    right_button: Plain = _optional("right_button")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_warnings(cls, texts: Any) -> Any:
-        """Older files hold the operator's warnings, which no participant sees."""
-        if not isinstance(texts, dict):
-            return texts
-        return {name: text for name, text in texts.items() if not name.startswith("lost_")}
 
 
 @dataclass(frozen=True)
 class Materials:
-    """Checked words and pictures."""
+    """Checked words, pictures and videos."""
 
     texts: Texts
     pictures: dict[str, Image.Image]
+    videos: dict[str, video.Clip]
+    colours: tuple[str, ...]  # of the cues that the protocol uses
 
     @property
     def digest(self) -> str:
-        """A fingerprint, which shows if a word or a picture has changed between runs."""
-        digest = hashlib.sha256(self.texts.model_dump_json().encode())
+        """A fingerprint, which shows if any of them has changed between runs."""
+        digest = hashlib.sha256(self.texts.model_dump_json(exclude={"extends"}).encode())
         for image in self.pictures.values():
             digest.update(image.tobytes())
+        for clip in self.videos.values():
+            digest.update(clip.path.read_bytes())
         return digest.hexdigest()[:16]
 
     def on(self, rig: Rig) -> "Materials":
-        """With ``{left}``, ``{right}`` and ``{confirm}`` filled in for one room."""
-        texts = self.texts
-
-        def name(key: str) -> str:
-            return texts.keys.get(key) or fill(texts.key, key=key.replace("_", " ").upper())
-
-        buttons = (name(rig.left), name(rig.right))
-        if rig.trigger or rig.box_port:  # a box's buttons do not bear the keys that they send
-            buttons = (texts.left_button, texts.right_button)
-        keys = dict(zip(_KEY_BLANKS, (*buttons, name(rig.confirm)), strict=True))
-        named = {
-            field: fill(text, **keys)
-            if isinstance(text, str)
-            else tuple(fill(page, **keys) for page in text)
-            for field, text in texts
-            if not isinstance(text, dict)
-        }
-        return replace(self, texts=texts.model_copy(update=named))
-
-
-def fill(text: str, **values: object) -> str:
-    """Put values into a text's ``{blanks}``. Those with no value stay."""
-    return _BLANK.sub(lambda blank: str(values.get(blank[1], blank[0])), text)
+        """With the keys named for one room."""
+        return replace(self, texts=self.texts.on(rig))
 
 
 def load_materials(protocol: Protocol) -> Materials:
-    """Read a protocol's text file and every picture that it could show."""
-    settings, folder = protocol.settings, protocol.path.parent
-    path = folder / settings.text if settings.text else TEXT
-    if not path.is_file():
-        raise InputError(f"{protocol.path}: text is {settings.text}, but {path} does not exist.")
-    texts = read_settings(path, Texts)
-    if lacking := [name for name in Texts.model_fields if name not in texts.model_fields_set]:
-        logger.warning(f"{path} lacks {', '.join(lacking)}: these appear in English, as in {TEXT}.")
-    pictures = folder / settings.pictures if settings.pictures else PICTURES
-    names = ("machine", "light", *settings.snacks)
-    images = {name: _read_picture(pictures / f"{name}.png", protocol) for name in names}
-    for snack in settings.snacks:
-        if snack not in texts.snacks:
-            raise InputError(f"{path}: under snacks, {snack} has no name to show.")
-    return Materials(texts, images)
+    """Read and check all that a protocol could show, to any participant."""
+    settings = protocol.settings
+    path, texts = load_texts(protocol, _unneeded_texts(protocol))
+    folder = protocol.path.parent / settings.pictures if settings.pictures else PICTURES
+    with _blaming(protocol.path, "pictures"):
+        pictures = {"machine": _picture(folder, texts.machine), "light": _picture(folder, "light")}
+    with _blaming(protocol.path, "snacks"):
+        for snack in settings.snacks:
+            pictures[snack] = _picture(folder, snack)
+            _require(snack in texts.snacks, f"{path}: under snacks, {snack} has no name to show")
+
+    used = {colour for row in protocol.blocks for shown, _ in row.cues for colour in shown}
+    colours = tuple(colour for colour in COLOURS if colour in used)
+    covers = ["cover"] * any(row.hidden for row in protocol.blocks)
+    for name in (*covers, *(f"cue_{colour}" for colour in colours)):  # older folders lack these
+        pictures[name] = _picture(folder if _files(folder, name) else PICTURES, name)
+
+    videos, showings = {}, 0
+    for number, phase in enumerate(protocol.phases):
+        with _blaming(protocol.path, "phases", str(number)):
+            _check_words(phase, texts, path)
+            for name in file_names(phase.picture or "", settings.snacks):
+                pictures.setdefault(name, _picture(folder, name))
+            for name in file_names(phase.video or "", settings.snacks):
+                showings += 1
+                _require(showings <= MAX_VIDEOS, f"a protocol may hold {MAX_VIDEOS} videos at most")
+                videos[name] = _clip(folder, name, phase.seconds or 0)
+    return Materials(texts, pictures, videos, colours)
 
 
-def _read_picture(path: Path, protocol: Protocol) -> Image.Image:
-    if not path.is_file():
-        raise InputError(f"{protocol.path}: the picture {path} is missing.")
+def file_names(name: str, snacks: Sequence[str]) -> list[str]:
+    """Each picture or video that a name such as ``spoilt_{a}`` can stand for."""
+    letters = [letter for letter in LETTERS if f"{{{letter}}}" in name]
+    ways = permutations(snacks, len(letters)) if name else ()
+    return [name.format(**dict(zip(letters, way, strict=True))) for way in ways]
+
+
+def _unneeded_texts(protocol: Protocol) -> tuple[str, ...]:
+    settings = protocol.settings
+    asked = {*settings.ask, *(phase.rating for phase in protocol.phases)}
+    needs = {
+        "quiz": any(phase.quiz for phase in protocol.phases),
+        "hunger": "hunger" in asked,
+        "confidence": "confidence" in asked,
+        "slider": len(settings.scale) > MOST_DISCS,
+        "money": bool(settings.worth),
+    }
+    return tuple(start for start, needed in needs.items() if not needed)
+
+
+def _check_words(phase: Phase, texts: Texts, path: Path) -> None:
+    for setting, table in (("instructions", "pages"), ("quiz", "quizzes"), ("caption", "captions")):
+        name, known = getattr(phase, setting), getattr(texts, table)
+        _require(
+            not name or name in known,
+            f"{setting} is {name}, but under {table}, {path} has {', '.join(known) or 'nothing'}",
+        )
+
+
+def _files(folder: Path, name: str) -> list[Path]:
+    """By any case, so that a study made on Windows runs anywhere."""
+    return sorted(path for path in folder.glob("*") if path.stem.lower() == name.lower())
+
+
+def _find(kind: str, folder: Path, name: str, suffixes: Sequence[str]) -> Path:
+    files = _files(folder, name)
+    found = [path for suffix in suffixes for path in files if path.suffix.lower() == suffix]
+    _require(
+        bool(found),
+        f"the {kind} {folder / name}{suffixes[0]} is missing ({', '.join(suffixes[1:])} will do)",
+    )
+    return found[0]
+
+
+def _picture(folder: Path, name: str) -> Image.Image:
+    path = _find("picture", folder, name, PICTURE_SUFFIXES)
     try:
         with Image.open(path) as image:
-            return image.convert("RGBA")
+            return ImageOps.exif_transpose(image).convert("RGBA")
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"{path}: not readable as a picture ({error}).") from None
+
+
+def _clip(folder: Path, name: str, seconds: float) -> video.Clip:
+    clip = video.read_clip(_find("video", folder, name, video.SUFFIXES), seconds)
+    if clip.seconds > seconds + video.SLACK_SECONDS:
+        logger.warning(f"{clip.path} lasts {clip.seconds:g} s, and is cut at {seconds:g} s.")
+    if clip.sound:
+        logger.warning(f"{clip.path} has sound, which is not played.")
+    return clip
+
+
+def _require(holds: bool, fault: str) -> None:
+    if not holds:
+        raise InputError(f"{fault}.")
+
+
+@contextmanager
+def _blaming(path: Path, *place: str) -> Iterator[None]:
+    """Put the file and row of the setting that asked for it before any error."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{locate(path, *place)}: {error}") from None

@@ -4,14 +4,27 @@ import math
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from ..conditions import TAIL_BINS
 from ..counterbalancing import Cell
 from ..hardware.rig import Rig
 from ..log import Header
 from ..protocol import Protocol
+from ..timetable import Timetable
+from .amounts import Currency
 from .materials import Materials
+
+SHOWN = ("picture", "video")  # the phases that can change what an outcome is worth
+
+
+class Topic(NamedTuple):
+    """What a rating is of: ``cause``, ``confidence``, ``liking`` or ``hunger``."""
+
+    kind: str
+    action: str = ""
+    snack: str = ""
 
 
 @dataclass(frozen=True)
@@ -24,26 +37,37 @@ class Plan:
     rig: Rig
     materials: Materials
     cell: Cell
-    snacks: tuple[str, str] | None  # None until the participant has rated them
-    blocks: tuple[int, ...]  # those still to do
-    unrated: Mapping[int, Collection[tuple[str, str]]]  # cut off in their ratings; those answered
-    won: Counter[str]  # in the interrupted runs before this one
+    snacks: tuple[str, ...] | None  # None until the participant has rated them
+    timetable: Timetable  # of all that is still to do
+    resumed: bool  # whether anything is kept from the visit's earlier runs, as follows
+    unrated: Mapping[int, Collection[Topic]]  # blocks cut off in their ratings; those answered
+    answered: Mapping[int, Collection[Topic]]  # likewise, by phase
+    won: Counter[str]  # snacks that are not money
+    balance: float
     skip_intro: bool
     rehearse: bool
     windowed: bool
     files: list[Path]  # those in the data folder when the cell was chosen
 
+    @property
+    def blocks(self) -> tuple[int, ...]:
+        """Those still to play."""
+        return blocks_in(self.timetable)
 
-def block_seconds(protocol: Protocol, block: int) -> float:
-    """A block's length, with its tail."""
-    return protocol.blocks[block - 1].duration + TAIL_BINS * protocol.settings.bin
+    @cached_property
+    def currency(self) -> Currency | None:
+        """How to write money, if there is any."""
+        return Currency.of(self.protocol, self.materials.texts)
 
 
-def run_seconds(protocol: Protocol, blocks: tuple[int, ...]) -> float:
-    """The length of a run with timed ratings, from its first block to its last rating."""
-    settings = protocol.settings
-    playing = sum(block_seconds(protocol, block) + settings.rating_seconds for block in blocks)
-    return playing + len(blocks[1:]) * settings.pause_seconds
+def blocks_in(timetable: Timetable) -> tuple[int, ...]:
+    """The numbers of a run's blocks."""
+    return tuple(n for step in timetable.clocked if step.kind == "blocks" for n in step.blocks)
+
+
+def blocks_before(protocol: Protocol, phase: int) -> int:
+    """How many blocks are played before the phase with this number."""
+    return sum(len(earlier.rows(len(protocol.blocks))) for earlier in protocol.phases[: phase - 1])
 
 
 def volumes(seconds: float, tr: float) -> int:
@@ -51,13 +75,14 @@ def volumes(seconds: float, tr: float) -> int:
     return math.ceil(round(seconds / tr, 6))
 
 
-def describe_length(protocol: Protocol, rig: Rig, blocks: tuple[int, ...]) -> str:
+def describe_length(timetable: Timetable, rig: Rig) -> str:
     """Tell the operator how long the run is, and how many volumes to set on the scanner."""
-    if not blocks:
-        return "Only ratings are left to ask, so no scan is needed."
-    seconds = run_seconds(protocol, blocks)
+    if not timetable.clocked:
+        return "No block is left to play, so no scan is needed."
+    seconds = timetable.seconds
     if not rig.timed:
-        return f"The run takes about {math.ceil(seconds / 60)} min."
+        others = sum(step.seconds for step in (*timetable.before, *timetable.after))
+        return f"The run takes about {math.ceil((seconds + others) / 60)} min."
     length = f"The run lasts {seconds:g} s ({seconds // 60:g} min {seconds % 60:g} s)"
     if not rig.tr:
         return f"{length}."

@@ -9,6 +9,7 @@ from itertools import pairwise
 from ..log import Event
 
 ON_TIME = 0.05  # of a TR
+SILENT_TRS = 2.5
 
 
 @dataclass
@@ -20,6 +21,10 @@ class Pulses:
     armed: float = math.inf  # the time from which a pulse can start the run
     volume: int = 0
     last: float = -math.inf  # when that volume began
+
+    def arriving(self, now: float) -> bool:
+        """Whether the scan seems to be going on."""
+        return now - self.last < SILENT_TRS * self.tr
 
     def count(self, time: float) -> Event:
         """The row for a pulse. One before arming counts only if its scan is still going on."""

@@ -1,138 +1,152 @@
-"""Ratings with two buttons, which move a marker along the scale from a random start."""
+"""Which ratings are asked, in what words and order, and for how long."""
 
 import math
-import random
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from ..conditions import Conditions
+from ..conditions import ACTIONS, Conditions
 from ..log import Event
+from ..timetable import Step
 from . import scenes
-from .materials import fill
-from .plan import Plan
+from .plan import Plan, Topic, blocks_before
 from .run import Run
+from .scale import ask, scale_scenes
 from .scenes import Question, Scene
-from .screens import READING_SECONDS, SETTLE_SECONDS, Gate, hold
+from .screens import READING_SECONDS, Gate, hold
+from .texts import fill
 
 LIKING_SECONDS = 10.0
-ROUND_OVER_SHARE = 0.1  # of a timed block's rating_seconds, up to READING_SECONDS
+ROUND_OVER_SHARE = 0.1  # of a timed round's rating_seconds, up to READING_SECONDS
 
 
-def rating_scenes(plan: Plan, action: str, snack: str) -> Iterator[Scene]:
-    """All that a block's question can look like."""
-    asked, texts = _question(plan, action, snack), plan.materials.texts
-    for value, moved in product(asked.scale, (False, True)):
-        yield scenes.rating(asked, value, moved, 0.5)
-    for hint in (texts.let_go, texts.move_first):
-        yield scenes.rating(asked._replace(hint=hint), asked.scale[0], False, None)
-
-
-def round_over(plan: Plan) -> Scene:
-    """What tells the participant to stop pressing."""
-    texts = plan.materials.texts
-    return scenes.message("round_over", f"{texts.round_over}\n{texts.let_go}")
+def rating_scenes(plan: Plan) -> Iterator[Scene]:
+    """All that the protocol's ratings can look like."""
+    settings = plan.protocol.settings
+    snacks = plan.snacks or settings.snacks
+    pairs = list(product(ACTIONS[: settings.actions], snacks))
+    kinds = {*settings.ask, *(phase.rating for phase in plan.protocol.phases if phase.rating)}
+    for topic in _topics(list(kinds), pairs, snacks):
+        yield from scale_scenes(_question(plan, topic), plan.materials.texts)
+    yield _round_over(plan)
 
 
 def rate_liking(run: Run) -> dict[str, int]:
     """Ask about each snack. The choice needs every answer, so a missed one is asked again."""
     liking = {}
     for snack in run.plan.protocol.settings.snacks:
-        value = None
+        asked, value = _question(run.plan, Topic("liking", "", snack)), None
         while value is None:
             end = run.now + LIKING_SECONDS if run.plan.rig.timed else math.inf
-            value = _ask(run, None, _question(run.plan, "", snack), run.now, end)
+            value = ask(run, asked, Event(None, 0, "liking", outcome=snack), run.now, end)
         liking[snack] = value
     return liking
 
 
-def rate_actions(
-    run: Run, block: int, conditions: Conditions, snacks: tuple[str, str], start: float
+def rate_round(
+    run: Run, block: int, conditions: Conditions, snacks: Sequence[str], start: float
 ) -> float:
-    """Ask a block's causal ratings. Returns when they ended, by the timetable if there is one."""
-    pairs = _pairs(run.plan, block, conditions, snacks)
-    each = _seconds_each(run.plan, len(pairs))
+    """Ask a round's ratings. Returns when they ended, by the timetable if there is one."""
+    plan, settings = run.plan, run.plan.protocol.settings
+    topics = _topics(settings.ask, _pairs(plan, block, conditions, snacks), snacks)
+    each = _seconds_each(plan, len(topics))
     run.record(Event(block, run.room.now(), "rating_start", scheduled=start))
-    if run.plan.rig.timed:
-        first = start + run.plan.protocol.settings.rating_seconds - each * len(pairs)
-        hold(run, round_over(run.plan), until=first, block=block)
+    if plan.rig.timed:
+        first = start + settings.rating_seconds - each * len(topics)
+        hold(run, _round_over(plan), until=first, block=block)
     else:
-        gate = Gate.after(run, READING_SECONDS)
-        first, _ = hold(run, round_over(run.plan), block=block, gate=gate)
-    end = _ask_in_turn(run, block, pairs, first, each)
+        first, _ = hold(run, _round_over(plan), block=block, gate=Gate.after(run, READING_SECONDS))
+    end = _ask_in_turn(run, topics, first, each, block=block)
     run.record(Event(block, run.now, "rating_end", scheduled=end))
     return end
 
 
-def rate_again(run: Run, block: int, conditions: Conditions, snacks: tuple[str, str]) -> None:
+def rate_again(run: Run, block: int, blocks: list[Conditions], snacks: Sequence[str]) -> None:
     """Ask those of an earlier run's ratings that an interruption cut off."""
-    pairs = _pairs(run.plan, block, conditions, snacks)
-    if owed := [pair for pair in pairs if pair not in run.plan.unrated[block]]:
-        scene = scenes.message("ask_again", fill(run.texts.ask_again, block=block))
+    pairs = _pairs(run.plan, block, blocks[block - 1], snacks)
+    topics = _topics(run.plan.protocol.settings.ask, pairs, snacks)
+    if owed := [topic for topic in topics if topic not in run.plan.unrated[block]]:
+        number = sum(not conditions.seamless for conditions in blocks[:block])
+        scene = scenes.message("ask_again", fill(run.texts.ask_again, block=number))
         start, _ = hold(run, scene, block=block, gate=Gate.after(run, 2 * READING_SECONDS))
-        _ask_in_turn(run, block, owed, start, _seconds_each(run.plan, len(pairs)))
+        _ask_in_turn(run, owed, start, _seconds_each(run.plan, len(topics)), block=block)
     run.record(Event(block, run.now, "asked_again"))
 
 
+def rate_in_phase(
+    run: Run, step: Step, blocks: list[Conditions], snacks: Sequence[str], start: float
+) -> float:
+    """A phase of ratings, less any already given. Causes are those of the last block with any."""
+    plan = run.plan
+    acted = [n for n in range(blocks_before(plan.protocol, step.phase)) if blocks[n].earns]
+    pairs = _pairs(plan, acted[-1] + 1, blocks[acted[-1]], snacks) if acted else []
+    topics = _topics([step.name], pairs, snacks[::-1] if plan.cell.swapped else snacks)
+    owed = [topic for topic in topics if topic not in plan.answered.get(step.phase, ())]
+    if not owed:
+        return hold(run, scenes.fixation("rest"), until=start + step.seconds * plan.rig.timed)[0]
+    each = step.seconds / len(owed) if plan.rig.timed else math.inf
+    return _ask_in_turn(run, owed, start, each, phase=step.phase)
+
+
+def _round_over(plan: Plan) -> Scene:
+    texts = plan.materials.texts
+    return scenes.message("round_over", f"{texts.round_over}\n{texts.let_go}")
+
+
 def _pairs(
-    plan: Plan, block: int, conditions: Conditions, snacks: tuple[str, str]
+    plan: Plan, block: int, conditions: Conditions, snacks: Sequence[str]
 ) -> list[tuple[str, str]]:
-    """A block's questions. Their order alternates, and half of the cells begin with the right."""
+    """Actions and snacks. Their order alternates, and half of the cells begin with the right."""
     every = plan.protocol.settings.rate_all_pairs
     pairs = list(product(conditions.earns, snacks) if every else conditions.earns.items())
     return pairs if (block + plan.cell.swapped) % 2 else pairs[::-1]
 
 
+def _topics(
+    kinds: Sequence[str], pairs: Sequence[tuple[str, str]], snacks: Sequence[str]
+) -> list[Topic]:
+    about = {"hunger": [("", "")], "liking": [("", snack) for snack in snacks]}
+    return [Topic(kind, *subject) for kind in kinds for subject in about.get(kind, pairs)]
+
+
 def _seconds_each(plan: Plan, questions: int) -> float:
     seconds = plan.protocol.settings.rating_seconds
     asking = seconds - min(ROUND_OVER_SHARE * seconds, READING_SECONDS)
-    return asking / questions if plan.rig.timed else math.inf
+    return asking / max(questions, 1) if plan.rig.timed else math.inf
 
 
-def _question(plan: Plan, action: str, snack: str) -> Question:
-    """How much an action causes a snack or, with no action, how much the snack is liked."""
-    texts = plan.materials.texts
-    if action:
-        text = texts.rating_left if action == "left" else texts.rating_right
-        anchors = texts.rating_low, texts.rating_high
-    else:
-        text, anchors = texts.liking, (texts.liking_low, texts.liking_high)
+def _question(plan: Plan, topic: Topic) -> Question:
+    texts, scale = plan.materials.texts, plan.protocol.settings.scale
+    causal, long = topic.kind == "cause", len(scale) > scenes.MOST_DISCS
+    stem, signed = "rating" if causal else topic.kind, long and scale[0] < 0 < scale[-1]
+    text = getattr(texts, f"rating_{topic.action}" if causal else stem)
+    anchors = getattr(texts, f"{stem}_low"), "", getattr(texts, f"{stem}_high")
+    if causal and signed:
+        anchors = texts.slider_prevents, texts.slider_zero, texts.slider_causes
     hint = texts.scale_timed if plan.rig.timed else texts.scale_confirm
-    text = fill(text, snack=texts.snacks[snack])
-    return Question(text, action, snack, plan.protocol.settings.scale, *anchors, hint)
+    return Question(
+        fill(text, snack=texts.snacks.get(topic.snack, "")),
+        topic.action,
+        topic.snack,
+        scale,
+        anchors,
+        f"{hint}\n{texts.slider_hint}" if long else hint,
+        numbered=causal or not signed,  # nobody is -40 hungry
+    )
 
 
 def _ask_in_turn(
-    run: Run, block: int, pairs: Sequence[tuple[str, str]], start: float, each: float
+    run: Run,
+    topics: Sequence[Topic],
+    start: float,
+    each: float,
+    block: int | None = None,
+    phase: int = 0,
 ) -> float:
-    for action, snack in pairs:
-        _ask(run, block, _question(run.plan, action, snack), start, start + each)
+    for topic in topics:
+        row = Event(block, 0, "rating", topic.action, topic.snack)
+        if phase or topic.kind != "cause":
+            detail = {"phase": phase} if phase else None
+            row = row._replace(event="answer", note=topic.kind, detail=detail)
+        ask(run, _question(run.plan, topic), row, start, start + each)
         start = start + each if run.plan.rig.timed else run.now
     return start
-
-
-def _ask(run: Run, block: int | None, asked: Question, start: float, end: float) -> int | None:
-    """The answer is where the marker is at Space or at the ``end``. Untouched, it is no answer."""
-    timed, scale = end < math.inf, asked.scale
-    chance = random.Random(f"{run.plan.header.seed} {block} {asked.action} {asked.snack}")
-    value, moved, confirmed, hint = chance.choice(scale), False, False, asked.hint
-    row = Event(block, start, "question", asked.action, asked.snack, value=value)
-    gate, appearing = Gate.after(run, SETTLE_SECONDS), [row]
-    while not confirmed and run.now < end:
-        shut = run.now < gate.opens
-        shown = asked._replace(hint=run.texts.let_go if shut and gate.refused else hint)
-        time_left = (end - run.now) / (end - start) if timed else None
-        scene = scenes.rating(shown, value, moved, time_left)
-        run.show(scene._replace(name="wait") if shut else scene, appearing)
-        appearing = []
-        for time, key in run.buttons(block, until=end):
-            if key in ("left", "right") and gate.admits(time):
-                value = min(max(value + (1 if key == "right" else -1), scale[0]), scale[-1])
-                moved, hint = True, asked.hint
-            elif key == "confirm" and not timed:
-                if confirmed := moved:
-                    run.last_press = -math.inf  # whoever confirms has stopped tapping
-                    break
-                hint = run.texts.move_first
-    answer = value if moved else None
-    run.record(row._replace(time=run.now, event="rating" if block else "liking", value=answer))
-    return answer

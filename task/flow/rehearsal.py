@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from ..conditions import ACTIONS
 from ..log import Event
-from .plan import Plan, run_seconds, volumes
+from .plan import Plan, volumes
 from .run import Input, Room
-from .scenes import Scene
+from .scenes import Scene, Words
 
 
 class Rehearsal:
@@ -19,10 +19,12 @@ class Rehearsal:
         self._keys = {role: key for key, role in plan.rig.roles.items()}
         self._actions = ACTIONS[: plan.protocol.settings.actions]
         self._chance = random.Random(plan.header.seed)
+        quizzes = plan.materials.texts.quizzes.values()
+        self._right = {item.question: item.right for items in quizzes for item in items}
         self._scene = ""
         self._planned: list[Input] = []
         self._pulse = math.inf
-        seconds = run_seconds(plan.protocol, plan.blocks)  # the scanner stops as it was told to
+        seconds = plan.timetable.seconds  # the scanner stops as it was told to
         self._pulses_left = (
             volumes(seconds, plan.rig.tr) + plan.rig.dummy_pulses if plan.rig.tr else 0
         )
@@ -55,14 +57,15 @@ class Rehearsal:
         if scene.name != self._scene or not self._planned:
             self._scene = scene.name
             self._planned = [
-                Input(onset + delay, "key", self._keys[role]) for delay, role in self._respond()
+                Input(onset + delay, "key", self._keys[role])
+                for delay, role in self._respond(scene)
             ]
         return onset
 
     def mark(self, events: Iterable[Event]) -> None:
         """Send no markers: a rehearsal uses no hardware."""
 
-    def _respond(self) -> list[tuple[float, str]]:
+    def _respond(self, scene: Scene) -> list[tuple[float, str]]:
         """The next few keys, each with its delay."""
         chance = self._chance
         if self._scene == "block":  # a rest, then a burst on one side
@@ -71,6 +74,9 @@ class Rehearsal:
         if self._scene == "rating":
             way = chance.choice(ACTIONS)
             return [(0.6, way), (0.75, way), (0.95, "confirm")]
+        if self._scene == "quiz":
+            question, left, *_ = (i.look.text for i in scene.items if isinstance(i.look, Words))
+            return [(0.5, "left" if left == self._right[question] else "right")]
         if self._scene.startswith("press_"):
             return [(0.7, self._scene.removeprefix("press_"))]
         waits = self._scene in ("welcome", "instructions", "ready", "arm")

@@ -6,13 +6,17 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
+from ..conditions import ACTIONS
 from ..log import Event, LogWriter
 from .plan import Plan
+from .progress import Progress
 from .pulses import Pulses
 from .scenes import Scene
 
 GRACE = 0.002  # after a deadline, for a press just before it to arrive
-SILENT_TRS = 2.5
+LATE_REFRESHES = 1.5
+FLASH_SECONDS = 0.05
+FLASHED = ("signal", "outcome", "cue", "phase_start")
 SECOND_ESCAPE_SECONDS = 1.0
 logger = logging.getLogger(__name__)
 
@@ -21,7 +25,7 @@ class Input(NamedTuple):
     """Something that happened in the room.
 
     ``kind`` is ``key`` or ``marker`` with its name or code, ``stop`` with the reason, or ``lost``
-    or ``found`` with ``device``, ``markers`` or ``focus``.
+    or ``found`` with ``device``, ``markers``, ``video`` or ``focus``.
     """
 
     time: float
@@ -60,7 +64,11 @@ class Run:
         self.plan, self.room, self.log = plan, room, log
         self.texts = plan.materials.texts
         self.now = room.now()  # when the room was last heard
-        self.won = plan.won.copy()
+        self.won, self.balance = plan.won.copy(), plan.balance
+        self.progress = Progress()
+        self.appearing: list[Event] = []  # to be logged with the next frame, whoever shows it
+        self.gaps = sum(step.kind == "pause" for step in plan.timetable.clocked)  # still to come
+        self.pausing = False  # whether the operator wants to wait at the next gap
         self.pulses = Pulses(plan.rig.tr or math.inf, plan.rig.dummy_pulses)
         self.scanning = False  # whether pulses should be arriving
         self.faults: dict[str, float] = {}  # what is lost, and since when
@@ -72,13 +80,25 @@ class Run:
         self._inputs: deque[Input] = deque()
         self._rows: list[Event] = []
         self._wake = self._next_frame = self.now
-        self._escape = -math.inf
+        self._escape = self._flashed = -math.inf
         self._strangers: set[str] = set()
 
     def count_from(self, start: float) -> None:
-        """Begin a block's counts. A stall before its ``start`` is not the block's."""
+        """Begin a block's or a phase's counts. A stall before its ``start`` is not its own."""
         self.work, self.delays, self.stray_keys = [], [], 0
         self._next_frame = max(self._next_frame, start)
+
+    def frame_report(self, block: int | None) -> Event:
+        """How the frames have gone since ``count_from``."""
+        work, delays = sorted(self.work) or [0.0], self.delays
+        detail = {
+            "frames": len(delays),
+            "late": sum(delay > LATE_REFRESHES * self._period for delay in delays),
+            "longest_ms": round(1e3 * max(delays, default=0), 1),
+            "work_p99_ms": round(1e3 * work[math.ceil(0.99 * len(work)) - 1], 3),
+            "stray_keys": self.stray_keys,
+        }
+        return Event(block, self.room.now(), "frames", detail=detail)
 
     def listen(
         self, due: float = math.inf, before: float = math.inf
@@ -87,7 +107,7 @@ class Run:
 
         A frame begins right after ``due`` if that is near, so that what is due then makes the very
         next refresh. Keys from ``before`` on, and any that the caller leaves, wait for its next
-        call. The meaning is ``left``, ``right``, ``confirm`` or ``pulse``.
+        call. The meaning is ``left``, ``right``, ``confirm``, ``pause`` or ``pulse``.
         """
         near = due < self._next_frame + self._period
         self._wake = due + GRACE if near else self._next_frame
@@ -98,13 +118,13 @@ class Run:
             heard = self._inputs.popleft()
             if meaning := self._interpret(heard):
                 yield heard.time, meaning
-        if self.scanning and self.now - self.pulses.last > SILENT_TRS * self.pulses.tr:
+        if self.scanning and not self.pulses.arriving(self.now):
             self._lose("pulses", self.now, "No pulse is coming from the scanner. The run goes on.")
 
     def buttons(self, block: int | None, until: float = math.inf) -> Iterator[tuple[float, str]]:
         """``listen`` outside a block, where a press is logged as a ``button``."""
         for time, meaning in self.listen(until, until):
-            if meaning in ("left", "right"):
+            if meaning in ACTIONS:
                 self.record(Event(block, time, "button", meaning))
             yield time, meaning
 
@@ -115,10 +135,17 @@ class Run:
 
     def show(self, scene: Scene, appearing: Iterable[Event] = ()) -> float:
         """Show a frame, and log the events ``appearing`` with it at the time that it did."""
+        appearing, self.appearing = [*self.appearing, *appearing], []
+        if appearing and self.plan.rig.photodiode and any(e.event in FLASHED for e in appearing):
+            self._flashed = self.now
+        if self.now < self._flashed + FLASH_SECONDS:
+            scene = scene._replace(flash=True)
         drawing = self.room.now()
         onset = self.room.show(scene)
         self.record(*(event._replace(time=onset) for event in appearing))
         self.save()
+        alerts = [f"LOST {what}" for what in self.faults] + ["PAUSE"] * self.pausing
+        self.progress.tell(self.now, self.pulses.volume if self.plan.rig.tr else None, alerts)
         self.work.append(drawing - self.now + self.room.now() - onset)
         self.delays.append(onset - self._wake)
         # A little under a refresh, so that a screen with vertical sync sets the pace itself.
@@ -164,14 +191,26 @@ class Run:
             self._escape = time
             logger.warning("To end the run, press Escape twice within a second.")
             return None
-        if role:
+        if role == "pause":
+            self._ask_to_pause()
+        elif role:
             self.last_press = time
+            self.progress.press(role, time)
         elif "focus" not in self.faults:
             self.stray_keys += 1
             if name not in self._strangers:
                 self._strangers.add(name)
                 logger.warning("The key %s was pressed. It means nothing on this rig.", name)
         return role
+
+    def _ask_to_pause(self) -> None:
+        self.pausing = bool(self.gaps) and not self.pausing
+        if self.pausing:
+            effect = "scan will end" if self.plan.rig.trigger else "run will pause"
+            key = self.plan.rig.pause.upper()
+            logger.warning("The %s before the next round. To undo that, press %s.", effect, key)
+        else:
+            logger.warning("The pause is off." if self.gaps else "No gap is left to pause in.")
 
     def _pulse(self, time: float) -> str | None:
         previous, row = self.pulses.volume, self.pulses.count(time)

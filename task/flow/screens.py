@@ -1,7 +1,7 @@
 """Screens that wait for a key or a time, and never take a press that was meant for another."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..log import Event
@@ -60,15 +60,3 @@ def hold(
             if (key == "pulse" or gate is None or gate.admits(time)) and key in keys:
                 return time, key
     return until, ""
-
-
-def read_pages(run: Run, name: str, pages: Sequence[str]) -> None:
-    """Right or Space goes on and left goes back, once there has been time to read a new page."""
-    at = furthest = 0
-    while at < len(pages):
-        footer = "\n".join([run.texts.go_on, run.texts.go_back][: 1 + bool(at)])
-        keys = {"right", "confirm", "left"} if at else {"right", "confirm"}
-        gate = Gate.after(run, READING_SECONDS if at == furthest else SETTLE_SECONDS)
-        _, key = hold(run, scenes.page(name, pages[at], footer), keys, gate=gate, number=at + 1)
-        furthest = max(furthest, at + 1)
-        at += -1 if key == "left" else 1

@@ -22,8 +22,12 @@ CODES = {
     ("signal", ""): 20,
     ("outcome", "earned"): 21,
     ("outcome", "free"): 22,
+    ("cue", ""): 23,
+    ("cue_end", ""): 24,
     ("rating_start", ""): 31,
     ("rating_end", ""): 32,
+    ("phase_start", ""): 41,
+    ("phase_end", ""): 42,
 }
 
 

@@ -15,7 +15,7 @@ from PyQt6.QtGui import QColor, QFont, QFontDatabase, QImage, QPainter, QTextLay
 from PyQt6.QtWidgets import QApplication
 
 from ..errors import InputError
-from ..flow.scenes import Look, Picture, Shape, Words
+from ..flow.scenes import Picture, Shape, Words
 
 
 @cache
@@ -45,7 +45,9 @@ def check_letters(text: str, font: str) -> None:
             )
 
 
-def paint(look: Look, unit: float, font: str, pictures: Mapping[str, Image.Image]) -> Image.Image:
+def paint(
+    look: Picture | Words | Shape, unit: float, font: str, pictures: Mapping[str, Image.Image]
+) -> Image.Image:
     """A picture, words or a disc, at ``unit`` pixels to the stage's height."""
     size = (max(1, round(look.width * unit)), max(1, round(look.height * unit)))
     if isinstance(look, Picture):

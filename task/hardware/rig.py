@@ -7,11 +7,21 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from ..protocol import find_file
 from ..settings import Lowered, Number, Settings, read_settings
+from ..tables import column_name
 
 BOX_PREFIX = "box_"  # starts the name of each key of a serial button box
-OPERATOR_KEYS = {"escape": "stop", "space": "confirm", "return": "confirm", "num_enter": "confirm"}
+OPERATOR_KEYS = {
+    "escape": "stop",
+    **dict.fromkeys(("space", "return", "num_enter"), "confirm"),
+    **dict.fromkeys(("p", "f9"), "pause"),
+}
 
 Key = Annotated[str, Lowered, BeforeValidator(lambda key: "equal" if key == "=" else key)]
+Corner = Annotated[
+    Literal["", "top_left", "top_right", "bottom_left", "bottom_right"],
+    BeforeValidator(lambda corner: "" if corner in ("no", "none") else corner),
+    BeforeValidator(lambda corner: column_name(corner) if isinstance(corner, str) else corner),
+]
 Baud = Annotated[int, Field(ge=300, le=4_000_000)]
 
 
@@ -31,6 +41,8 @@ class Rig(Settings):
     upside_down: bool = False
     size: Annotated[Number, Field(ge=0.2, le=1)] = 1.0
     frame_rate: Annotated[Number, Field(ge=20, le=1000)] = 60.0
+    photodiode: Corner = ""
+    photodiode_size: Annotated[Number, Field(ge=0.01, le=0.3)] = 0.06
     box_port: str = ""
     box_protocol: Annotated[Literal["xid", "ascii"], Lowered] = "xid"
     box_baud: Baud = 115_200
@@ -51,8 +63,9 @@ class Rig(Settings):
             raise ValueError(f"a key that starts with {BOX_PREFIX} needs box_port")
         if self.marker_port and self.marker_port == self.box_port:
             raise ValueError("marker_port and box_port must be different ports")
-        if {"space", "return"} <= set(keys):
-            raise ValueError("one of space and return must stay free for the operator")
+        for pair in (("space", "return"), ("p", "f9")):
+            if set(pair) <= set(keys):
+                raise ValueError("one of {} and {} must stay free for the operator".format(*pair))
         return self
 
     @property
@@ -65,6 +78,11 @@ class Rig(Settings):
     def confirm(self) -> str:
         """The key that confirms and arms: Space, unless that is a button."""
         return next(key for key, role in self.roles.items() if role == "confirm")
+
+    @property
+    def pause(self) -> str:
+        """The key that pauses: P, unless that is a button."""
+        return next(key for key, role in self.roles.items() if role == "pause")
 
     @property
     def timed(self) -> bool:

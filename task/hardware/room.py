@@ -33,6 +33,10 @@ class RealRoom:
         self._origin = time.perf_counter()
         self._has_heard = False
 
+    def restart(self) -> None:
+        """Set the clock to zero, for another run in the same window."""
+        self._origin = time.perf_counter()
+
     def now(self) -> float:
         """The time."""
         return time.perf_counter() - self._origin

@@ -1,4 +1,4 @@
-"""Give each participant a cell of the counterbalancing and a pair of snacks, and keep them."""
+"""Give each participant a cell of the counterbalancing and their snacks, and keep them."""
 
 from collections.abc import Sequence
 
@@ -9,11 +9,12 @@ from ..protocol import Protocol
 from .history import History, PastRun
 
 
-def kept_snacks(own: Sequence[PastRun], protocol: Protocol) -> tuple[str, str] | None:
-    """The pair that a participant already has, if this protocol offers it."""
+def kept_snacks(own: Sequence[PastRun], protocol: Protocol) -> tuple[str, ...] | None:
+    """The snacks that a participant already has, if this protocol offers them, and as many."""
+    settings = protocol.settings
     for run in own:
-        if run.snacks and set(run.snacks) <= set(protocol.settings.snacks):
-            return run.snacks[0], run.snacks[1]
+        if len(run.snacks) == settings.outcomes and set(run.snacks) <= set(settings.snacks):
+            return run.snacks
     return None
 
 
@@ -91,7 +92,7 @@ def cell_by_hand(own: Sequence[PastRun], protocol: Protocol, number: int) -> Cel
     if not 1 <= number <= len(options):
         raise InputError(f"--cell is {number}; {protocol.name} has cells 1 to {len(options)}.")
     for run in own:
-        if run.began and (before := cell_of(run)):
+        if run.began and (before := cell_of(run)) and _has_sides(run, protocol):
             allowed = [i for i, cell in enumerate(options, 1) if cell.swapped == before.swapped]
             if number not in allowed:
                 raise InputError(
@@ -123,4 +124,9 @@ def _agrees(cell: Cell, run: PastRun, protocol: Protocol) -> bool:
     both_degrade = protocol.settings.actions == header.about["design"]["actions"] == 2
     if both_degrade and not header.practice and cell.first_degraded != before.first_degraded:
         return False
-    return cell.swapped == before.swapped
+    return cell.swapped == before.swapped or not _has_sides(run, protocol)
+
+
+def _has_sides(run: PastRun, protocol: Protocol) -> bool:
+    """With a lone outcome, in either, there are no sides to keep."""
+    return len(run.snacks) != 1 and protocol.settings.outcomes > 1

@@ -35,7 +35,7 @@ def plan_by_dialog(request: Request, given: Collection[str]) -> tuple[Request, P
         except InputError as error:
             problem = str(error)
             continue
-        if not plan.rig.trigger or _confirm(describe_length(plan.protocol, plan.rig, plan.blocks)):
+        if not plan.rig.trigger or _confirm(describe_length(plan.timetable, plan.rig)):
             for name in REMEMBERED:
                 memory.setValue(name, str(getattr(request, name)))
             memory.sync()

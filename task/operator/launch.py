@@ -4,7 +4,7 @@ import logging
 import secrets
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from importlib.metadata import version
@@ -31,21 +31,33 @@ logger = logging.getLogger(__name__)
 
 
 def launch(request: Request, plan: Plan) -> tuple[str, list[str]]:
-    """Run the plan that was made for the request. Returns why it ended, and its summary."""
-    logger.info(describe_length(plan.protocol, plan.rig, plan.blocks))
+    """Run the plan that was made for the request. Returns why it ended, and its summary.
+
+    After a pause in the scanner, the rest is a new run in the same window.
+    """
+    logger.info(describe_length(plan.timetable, plan.rig))
     rig = plan.rig.model_copy(update={"box_port": "", "marker_port": ""} if plan.rehearse else {})
     with open_room(rig, plan.materials, plan.windowed, timed_scenes(plan)) as room:
-        room_facts = {"psychopy": version("psychopy"), "pixels": room.window.pixels}
-        plan, log = begin_log(request, plan, room_facts)
-        with closing(log):
-            run = Run(plan, Rehearsal(room, plan) if plan.rehearse else room, log)
-            try:
-                why = conduct(run)
-            finally:
-                rescued = rescue(log) if "disk" in run.faults else None
+        while True:
+            room_facts = {"psychopy": version("psychopy"), "pixels": room.window.pixels}
+            plan, log = begin_log(request, plan, room_facts)
+            with closing(log):
+                run = Run(plan, Rehearsal(room, plan) if plan.rehearse else room, log)
+                try:
+                    why = conduct(run)
+                finally:
+                    rescued = rescue(log) if "disk" in run.faults else None
+            if why != "paused" or "disk" in run.faults:
+                break
+            logger.info("\n".join(["That scan is over.", *summarise(read_log(log.path))]))
+            request = replace(request, resume=True, yes=True, redo="")
+            plan = admit(request)
+            logger.info("The rest is a new scan. %s", describe_length(plan.timetable, plan.rig))
+            room.window.prepare(timed_scenes(plan))
+            room.restart()
 
     path = rescued or log.path
-    lines = [*summarise(read_log(path)), f"Snacks won: {list_snacks(run.won)}.", f"Log: {path}"]
+    lines = [*summarise(read_log(path)), *_winnings(run), f"Log: {path}"]
     if "disk" not in run.faults:
         return why, lines
     if rescued:
@@ -53,6 +65,13 @@ def launch(request: Request, plan: Plan) -> tuple[str, list[str]]:
     else:
         advice = "No other folder took a copy, so the log stops early. Make room, and start again."
     return "disk full", [*lines, f"CHECK: the disk is full. {advice}"]
+
+
+def _winnings(run: Run) -> Iterator[str]:
+    if run.won or not run.plan.currency:
+        yield f"Snacks won: {list_snacks(run.won)}."
+    if run.plan.currency:
+        yield f"Money owed: {run.plan.currency.payable(run.balance)}."
 
 
 def begin_log(request: Request, plan: Plan, facts: Mapping[str, Any]) -> tuple[Plan, LogWriter]:

@@ -4,7 +4,7 @@ import logging
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timezone
@@ -15,24 +15,23 @@ from typing import Any
 import psutil
 
 from ..counterbalancing import Cell, cells
-from ..design import differences, recorded_design
 from ..errors import InputError
+from ..flow.amounts import Currency
 from ..flow.materials import load_materials
-from ..flow.plan import Plan, run_seconds, volumes
+from ..flow.plan import Plan, blocks_in, volumes
 from ..folder import visit
 from ..hardware.rig import Rig, load_rig
 from ..log import Header
 from ..protocol import Protocol, load_protocol
+from ..timetable import Timetable, timetable
 from .assignment import cell_by_hand, cell_of, choose_cell, kept_snacks
-from .correcting import block_numbers
 from .doubts import Doubt, doubts, lookalike, name_visit
-from .history import PastRun, blocks_done, blocks_spoilt, blocks_unrated, read_history, snacks_won
+from .history import PastRun, read_history, snacks_won
 from .identity import check_identity, check_replacement, settle_group
+from .resuming import Ask, check_same_design, offer_to_resume, take_stock, too_late
 
 LOW_DISK_BYTES = 50_000_000
 logger = logging.getLogger(__name__)
-
-Ask = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
@@ -83,40 +82,44 @@ def admit(request: Request, ask: Ask | None = None) -> Plan:
 
     own = [run for run in history.of(header.participant) if run.header.pilot == header.pilot]
     earlier = history.visits.get(visit(header), [])
-    begun, finished = (
-        [run for run in earlier if run.began],
-        {b for r in earlier for b in r.finished},
-    )
-    redo = block_numbers("--redo", request.redo, finished)
-    done = blocks_done(earlier).difference(redo)
-    blocks = tuple(block for block in range(1, header.blocks + 1) if block not in done)
-    unrated = {block: pairs for block, pairs in blocks_unrated(earlier).items() if block in done}
-    if not (blocks or unrated):
-        raise InputError(
-            f"{header.participant} has already finished {name_visit(header)}. A new participant "
-            "needs a new ID, a repeat visit a session name of its own (--session), and a spoilt "
-            "block --redo."
-        )
+    begun = [run for run in earlier if run.began]
+    standing = take_stock(protocol, earlier, request.redo, request.skip_intro)
+    last = begun[-1] if standing.kept else None
     if request.cell is not None:
         cell = cell_by_hand(own, protocol, request.cell)
     else:
-        kept = cell_of(begun[-1]) if finished else None
+        kept = cell_of(last) if last else None
         cell = kept or choose_cell(history, protocol, header.participant, request.replaces, group)
-    if finished:
-        _check_same_design(begun[-1], protocol, cell)
-
-    seeds = (request.seed, begun[-1].header.seed if finished else None, secrets.randbelow(2**31))
+    seeds = (request.seed, last.header.seed if last else None, secrets.randbelow(2**31))
+    seed = next(seed for seed in seeds if seed is not None)
+    steps = timetable(
+        protocol,
+        cell,
+        seed,
+        blocks=standing.blocks,
+        done=standing.done,
+        scanner=bool(rig.trigger),
+        timed=rig.timed,
+    )
+    if not (any(steps) or standing.unrated):
+        raise InputError(
+            f"{header.participant} has already finished {name_visit(header)}. "
+            + (f"The spoilt {too_late(standing.lost)} " if standing.lost else "")
+            + "A new participant needs a new ID, a repeat visit a session name of its own "
+            "(--session), and a spoilt block --redo."
+        )
+    currency = Currency.of(protocol, materials.texts)
     about = {
         "group": group,
-        "redo": redo,
+        "redo": standing.redo,
         "new_person": not header.pilot and bool(lookalike(header.participant, history)),
         "materials": materials.digest,
-    }
+    } | ({"currency": currency._asdict()} if currency else {})
     header = replace(
         header,
         run=_next_run(header, earlier, request.data),
-        seed=next(seed for seed in seeds if seed is not None),
-        about=_about(request, protocol, rig, cell, blocks, list(unrated)) | about,
+        seed=seed,
+        about=_about(request, protocol, rig, cell, steps, list(standing.unrated)) | about,
     )
     plan = Plan(
         request.data,
@@ -126,16 +129,21 @@ def admit(request: Request, ask: Ask | None = None) -> Plan:
         materials.on(rig),
         cell,
         _snacks(request, protocol, own),
-        blocks,
-        unrated,
+        steps,
+        standing.kept,
+        standing.unrated,
+        standing.answered,
         snacks_won(earlier),
+        sum(run.balance for run in earlier),
         request.skip_intro,
         request.rehearse,
         request.windowed,
         history.files,
     )
-    if begun and not (request.resume or redo):
-        _offer_to_resume(plan, blocks_spoilt(earlier), bool(finished), ask)
+    if last:
+        check_same_design(plan, last)
+    if begun and not (request.resume or standing.redo):
+        offer_to_resume(plan, standing.spoilt, ask)
     if not request.yes:
         _settle(doubts(header, history, begun), ask)
     return plan
@@ -164,48 +172,20 @@ def _check_folder(data: Path, own: Path) -> None:
         logger.warning("%s: only %.1f MB of the disk is free.", data, free / 1e6)
 
 
-def _snacks(request: Request, protocol: Protocol, own: Sequence[PastRun]) -> tuple[str, str] | None:
-    offered = protocol.settings.snacks
+def _snacks(request: Request, protocol: Protocol, own: Sequence[PastRun]) -> tuple[str, ...] | None:
+    offered, wanted = protocol.settings.snacks, protocol.settings.outcomes
     kept = kept_snacks([run for run in own if not (request.snacks and run.false_start)], protocol)
     if not request.snacks:
         rate = protocol.settings.liking and not request.skip_intro
-        return kept or (None if rate else (offered[0], offered[1]))
+        return kept or (None if rate else offered[:wanted])
     asked = [snack.strip().lower() for snack in request.snacks.split(",")]
-    pair = [snack for snack in offered if snack in asked]
-    if not len(asked) == len(pair) == 2:
-        raise InputError(f"--snacks is {request.snacks}; it must be two of {','.join(offered)}.")
-    if kept and set(kept) != set(pair):
+    chosen = tuple(snack for snack in offered if snack in asked)
+    if not len(asked) == len(chosen) == wanted:
+        many = ("one", "two", "three", "four")[wanted - 1]
+        raise InputError(f"--snacks is {request.snacks}; it must be {many} of {','.join(offered)}.")
+    if kept and set(kept) != set(chosen):
         raise InputError(f"--snacks is {request.snacks}, but their snacks are {','.join(kept)}.")
-    return kept or (pair[0], pair[1])
-
-
-def _check_same_design(last: PastRun, protocol: Protocol, cell: Cell) -> None:
-    if changes := differences(recorded_design(last.header), protocol.design):
-        raise InputError(
-            f"{protocol.path} is not the design that {last.path} began: {'; '.join(changes)}. "
-            "To go on, undo the change to the protocol."
-        )
-    if cell_of(last) != cell:
-        raise InputError(f"--cell is not the cell that {last.path} began in. Leave it out.")
-
-
-def _offer_to_resume(
-    plan: Plan, spoilt: Mapping[int, str], has_data: bool, ask: Ask | None
-) -> None:
-    """Unasked, go on only if no finished block could be joined to a different person's."""
-    fact = f"{plan.header.participant} has not completed {name_visit(plan.header)}."
-    fact += "".join(f" Block {block} is {why}." for block, why in spoilt.items())
-    steps = [f"finish the ratings of block {block}" for block in plan.unrated]
-    steps += [f"play block {block} again" for block in spoilt]
-    steps += [f"go on from block {block}" for block in plan.blocks if block not in spoilt][:1]
-    rest = " and ".join(steps)
-    if ask:
-        if not ask(f"{fact} Is this the same person, to {rest}?"):
-            raise InputError("Nothing was started. A new participant needs a new ID.")
-    elif has_data:
-        raise InputError(f"{fact} To {rest} with the same person, add --resume.")
-    else:
-        logger.warning("%s No block was finished, so it resumes from block 1, in a new log.", fact)
+    return kept or chosen
 
 
 def _settle(found: Iterable[Doubt], ask: Ask | None) -> None:
@@ -229,11 +209,11 @@ def _about(
     protocol: Protocol,
     rig: Rig,
     cell: Cell,
-    blocks: tuple[int, ...],
+    steps: Timetable,
     unrated: list[int],
 ) -> dict[str, Any]:
     settings = protocol.settings
-    seconds = run_seconds(protocol, blocks) if rig.timed else None
+    seconds = steps.seconds if rig.timed else None
     return {
         "cell": asdict(cell),
         "cell_number": cells(protocol).index(cell) + 1,
@@ -243,7 +223,8 @@ def _about(
         "rating_scale": [settings.rating_min, settings.rating_max],
         "design": protocol.design,
         "planned": {
-            "blocks": blocks,
+            "blocks": blocks_in(steps),
+            "phases": [step.phase for step in sum(steps, ()) if step.phase],
             "ratings": unrated,
             "seconds": seconds,
             "volumes": volumes(seconds, rig.tr) if seconds and rig.tr else None,

@@ -94,13 +94,14 @@ def _card() -> Scene:
         *(Item(Shape(c, 0.1, 0.08), 0.1 * i - 0.45, -0.08) for i, c in enumerate(colours)),
         Item(Words(text, 1.15, 0.28, 0.036), 0, -0.31),
     )
-    return Scene("card", items)
+    return Scene("card", items, flash=True)
 
 
 def time_frames(room: RealRoom) -> tuple[float, str]:
     """Draw the task's busiest scene as fast as the screen allows."""
     busy = [
-        scenes.playing(math.sin(frame / 10) * 9, snack="sweets", age=1) for frame in range(FRAMES)
+        scenes.playing(math.sin(frame / 10) * 9, snacks=[("sweets", 1, 0)])
+        for frame in range(FRAMES)
     ]
     room.window.prepare(busy)
     gaps = [later - earlier for earlier, later in pairwise([room.show(scene) for scene in busy])]

@@ -1,16 +1,12 @@
-"""Who has done what, the balance of cells, and the snacks owed."""
+"""Who has done what, the balance of cells, and what is owed."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..block_table import BlockRow
-from ..counterbalancing import cells
 from ..design import name_designs
-from ..flow.plan import describe_length
+from ..flow.amounts import Currency
 from ..folder import CORRECT, lookalikes, visit
-from ..hardware.rig import Rig
 from ..log import Header
-from ..protocol import Protocol
 from .assignment import cell_of, replacements
 from .history import History, PastRun, blocks_done, blocks_spoilt, blocks_unrated, snacks_won
 
@@ -23,40 +19,15 @@ def status(history: History) -> str:
     tables = {
         "Runs": _runs(history, visits),
         "Cells": _cells(history, visits),
-        "Snacks owed": _owed(history),
+        "Snacks owed": _snacks_owed(history),
+        "Money owed": _money_owed(history),
     }
-    sections = [f"{title}\n{_table(rows)}" for title, rows in tables.items() if rows[1:]]
+    sections = [f"{title}\n{table(rows)}" for title, rows in tables.items() if rows[1:]]
     checks = [*(conflict.message for conflict in history.conflicts), *changes, *_oddities(history)]
     return "\n\n".join(filter(None, [*sections, "\n".join(f"CHECK: {line}" for line in checks)]))
 
 
-def describe_protocol(protocol: Protocol, rig: Rig) -> str:
-    """A protocol's blocks, cells and length, as text."""
-    blocks = [("block", *list(BlockRow.model_fields)[:5])] + [
-        (
-            number,
-            f"{row.duration:g}",
-            row.p_earn,
-            row.p_free,
-            (row.free_snack or "").upper(),
-            "yes" if row.signalled else "no",
-        )
-        for number, row in enumerate(protocol.blocks, 1)
-    ]
-    places = [("cell", "left earns", "snack A is earned by", "p_free by block")] + [
-        (
-            number,
-            "second snack" if cell.swapped else "first snack",
-            cell.first_degraded,
-            " ".join(f"{protocol.orders[cell.order - 1][row.p_free]:g}" for row in protocol.blocks),
-        )
-        for number, cell in enumerate(cells(protocol), 1)
-    ]
-    length = describe_length(protocol, rig, tuple(range(1, len(protocol.blocks) + 1)))
-    return f"Blocks\n{_table(blocks)}\n\nCells\n{_table(places)}\n\n{length}"
-
-
-def _table(rows: Sequence[Sequence[object]]) -> str:
+def table(rows: Sequence[Sequence[object]]) -> str:
     """Rows in aligned columns."""
     widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
     lines = ("  ".join(map(str.ljust, map(str, row), widths)) for row in rows)
@@ -92,7 +63,7 @@ def _cell(runs: Sequence[PastRun]) -> int | None:
 
 
 def _finished(runs: Sequence[PastRun]) -> bool:
-    return len(blocks_done(runs)) >= runs[-1].header.blocks
+    return len(blocks_done(runs)) >= runs[-1].header.blocks and not runs[-1].phases_left
 
 
 def _runs(history: History, visits: Visits) -> list[Sequence[object]]:
@@ -132,6 +103,8 @@ def _remarks(runs: list[PastRun], replacement: str | None) -> Iterable[str]:
         yield "corrected"
     yield from (f"block {block} {why}" for block, why in blocks_spoilt(runs).items())
     yield from (f"block {block}'s ratings cut off" for block in blocks_unrated(runs))
+    if len(blocks_done(runs)) >= header.blocks:
+        yield from (f"phase {phase} still to do" for phase in runs[-1].phases_left)
     if replacement:
         yield f"replaced by {replacement}"
 
@@ -165,17 +138,28 @@ def _oddities(history: History) -> Iterable[str]:
     sides = defaultdict(set)
     for run in history.real:
         if run.began and (cell := cell_of(run)):
-            offered = tuple(run.header.about["design"]["snacks"])
+            offered = (*run.header.about["design"]["snacks"], len(run.snacks))
             sides[run.header.participant, offered].add((run.snacks, cell.swapped))
     for (name, _), had in sides.items():
         if len(had) > 1:
             yield f"{name} had different snacks or sides in different runs. Is this one person?"
 
 
-def _owed(history: History) -> list[Sequence[object]]:
+def _snacks_owed(history: History) -> list[Sequence[object]]:
     visits = defaultdict(list)
     for run in history.runs:
-        if not run.header.about.get("rehearsal"):
+        if not run.header.about.get("rehearsal") and (
+            run.won or "currency" not in run.header.about
+        ):
             visits[run.header.participant, run.header.session].append(run)
     rows = [(*visit, list_snacks(snacks_won(runs))) for visit, runs in sorted(visits.items())]
     return [("participant", "session", "snacks"), *rows]
+
+
+def _money_owed(history: History) -> list[Sequence[object]]:
+    rows: list[Sequence[object]] = [("participant", "session", "protocol", "money")]
+    for key, runs in history.visits.items():
+        about = runs[-1].header.about
+        if "currency" in about and not about.get("rehearsal"):
+            rows.append((*key, Currency(**about["currency"]).payable(sum(r.balance for r in runs))))
+    return rows

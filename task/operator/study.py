@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from ..errors import InputError
-from ..flow.materials import PICTURES, TEXT
+from ..flow.materials import PICTURES
 from ..hardware.rig import Rig
 from ..protocol import BUILT_IN, ProtocolSettings
 
@@ -17,8 +17,8 @@ def init_study(folder: Path) -> list[Path]:
     """Copy all that a lab may want to change into ``folder``, and list the new files."""
     artwork = (*PICTURES.glob("*.png"), *PICTURES.glob("*.mp4"))
     copies = {folder / "stimuli" / path.name: path.read_bytes() for path in artwork}
-    for path in (TEXT, *BUILT_IN.glob("rigs/*.yaml"), *BUILT_IN.glob("protocols/*.csv")):
-        copies[folder / path.relative_to(BUILT_IN)] = path.read_bytes()
+    for pattern in ("text/*.yaml", "rigs/*.yaml", "protocols/*.csv"):
+        copies |= {folder / p.relative_to(BUILT_IN): p.read_bytes() for p in BUILT_IN.glob(pattern)}
     for path in BUILT_IN.glob("protocols/*.yaml"):
         copies[folder / path.relative_to(BUILT_IN)] = _with_every_setting(path).encode()
     for path in sorted(copies):
@@ -44,4 +44,5 @@ def _with_every_setting(protocol: Path) -> str:
     text = protocol.read_text("utf-8")
     written = yaml.safe_load(text)
     settings = ProtocolSettings(**written).model_dump(mode="json", exclude=set(written))
-    return text + yaml.safe_dump(settings | _OWN_FILES, sort_keys=False, default_flow_style=False)
+    settings |= {name: path for name, path in _OWN_FILES.items() if name not in written}
+    return text + yaml.safe_dump(settings, sort_keys=False, default_flow_style=False)

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..conditions import Conditions
+from ..conditions import Conditions, read_conditions
 from ..contingency import Counts, count_contingency, pool
 from ..damage import damaged_blocks
+from ..design import Design
+from ..flow.plan import SHOWN
 from ..flow.pulses import measure_tr
 from ..liking import doubt_about
 from ..log import MICROSECONDS
@@ -19,6 +21,7 @@ from ..log_reader import Log
 FREEZE_MS = 100
 LATE_FRAME_SHARE = 0.02
 TR_TOLERANCE = 0.01
+QUIZ_ATTEMPTS = 3
 _WARNING = "CHECK: "
 
 
@@ -34,13 +37,14 @@ def _rows(events: pd.DataFrame, event: str) -> pd.DataFrame:
 
 
 def _count(rows: pd.DataFrame) -> tuple[Conditions, dict[str, Counts]]:
-    start, presses, outcomes = (_rows(rows, name) for name in ("block_start", "press", "outcome"))
-    conditions = Conditions(**json.loads(start["detail"].iloc[0]))
+    start, presses = _rows(rows, "block_start"), _rows(rows, "press")
+    conditions = read_conditions(start["detail"].iloc[0])
+    outcomes = rows[rows["event"].isin(["outcome", "hidden"])]
     return conditions, count_contingency(
         conditions,
         np.rint((presses["time"].to_numpy() - start["time"].iloc[0]) * MICROSECONDS),
-        (presses["action"] != "left").to_numpy(int),
-        (outcomes["outcome"] != conditions.earns["left"]).to_numpy(int),
+        np.array([list(conditions.earns).index(action) for action in presses["action"]], int),
+        np.array([conditions.outcomes.index(snack) for snack in outcomes["outcome"]], int),
         (outcomes["source"] == "free").to_numpy(),
     )
 
@@ -48,8 +52,16 @@ def _count(rows: pd.DataFrame) -> tuple[Conditions, dict[str, Counts]]:
 def _blocks(log: Log) -> Iterator[str]:
     planned = log.header.about["planned"]["blocks"]
     yield f"Blocks finished: {len(log.finished)} of {len(planned)}."
-    if left := [block for block in planned if block not in log.finished]:
-        yield f"{_WARNING}the run is not complete. Start it again to go on from block {left[0]}."
+    phases = set(log.header.about["planned"].get("phases", ())) - set(
+        log.column("value", "phase_end")
+    )
+    left = [f"block {block}" for block in planned if block not in log.finished]
+    left += [f"phase {phase}" for phase in sorted(phases)]
+    if left and log.column("note", "run_end") != ["paused"]:
+        yield f"{_WARNING}the run is not complete. Start it again to go on from {left[0]}."
+    begun = log.rows("phase_start", "value", "note")
+    for phase, kind in (row for row in begun if row[0] in phases and row[1] in SHOWN):
+        yield f"{_WARNING}the {kind} of phase {phase:g} was cut off, and will be shown again first."
     for block, why in damaged_blocks(log).items():
         yield f"{_WARNING}block {block} is {why} and will not count. Start again to redo it."
     roles, unpressed, undegraded = defaultdict(list), defaultdict(list), []
@@ -57,10 +69,11 @@ def _blocks(log: Log) -> Iterator[str]:
         rows = log.events[log.events["block"] == block]
         conditions, counts = _count(rows)
         for action, count in counts.items():
-            roles[conditions.condition(action)].append(count)
-            if not count.pressed:
+            label = conditions.label_by_action.get(action, conditions.label)
+            roles[label or conditions.condition(action)].append(count)
+            if not (count.pressed or conditions.hidden):  # in a test, that may be the result
                 unpressed[action].append(block)
-        if conditions.p_free and not (rows["source"] == "free").any():
+        if conditions.p_free and conditions.earns and not (rows["source"] == "free").any():
             undegraded.append(block)
 
     actions = _rows(log.events, "press")["action"]
@@ -90,9 +103,10 @@ def _frames(events: pd.DataFrame) -> Iterator[str]:
         yield f"Late frames: {late} of {frames}."
         if late > LATE_FRAME_SHARE * frames:
             yield f"{_WARNING}many frames were late. Close other programs."
-    for block, report in zip(rows["block"], reports, strict=True):
+    for block, phase, report in zip(rows["block"], rows["value"], reports, strict=True):
         if (longest := report["longest_ms"]) > FREEZE_MS:
-            yield f"{_WARNING}the screen froze for {longest / 1e3:.1f} s in block {block}."
+            where = f"block {block}" if block else f"phase {phase:g}"
+            yield f"{_WARNING}the screen froze for {longest / 1e3:.1f} s in {where}."
     if late := (_rows(events, "press")["note"] == "late").sum():
         yield f"Presses that arrived after their bin was decided: {late}."
 
@@ -120,13 +134,13 @@ def _pulses(log: Log) -> Iterator[str]:
 
 
 def _ratings(log: Log) -> Iterator[str]:
-    design, values = log.header.about["design"], log.column("value", "rating")
-    questions = design["actions"] * (2 if design.get("rate_all_pairs") else 1)
-    asked, cut = (
-        log.column("block", "rating"),
-        set(log.finished) - set(log.column("block", "rating_end")),
+    values, asked = (log.column(name, "rating", "answer") for name in ("value", "block"))
+    cut = set(log.finished) - set(log.column("block", "rating_end"))
+    unasked = sum(
+        _questions(log.header.about["design"], conditions) - asked.count(block)
+        for block, detail in log.rows("block_start", "block", "detail")
+        if block in cut and (conditions := read_conditions(detail)).ratings
     )
-    unasked = sum(questions - asked.count(block) for block in cut)
     if missing := unasked + sum(map(math.isnan, values)):
         again = f" Start again to ask the {unasked} that were cut off." if unasked else ""
         yield f"{_WARNING}{missing} of {len(values) + unasked} ratings are missing.{again}"
@@ -134,10 +148,18 @@ def _ratings(log: Log) -> Iterator[str]:
         log.column("block", "asked_again")
     ):
         yield f"{_WARNING}the ratings of {_named(sorted(owed))} are still cut off. Start again."
+    if attempts := [detail["attempt"] for _, detail in log.details("quiz")]:
+        yield f"{_WARNING * (max(attempts) > QUIZ_ATTEMPTS)}Attempts at the quiz: {max(attempts)}."
     for _, chosen in log.details("assignment"):
         liking = dict(log.rows("liking", "outcome", "value"))
         if doubt := doubt_about(liking, chosen["snacks"], log.header):
             yield f"{_WARNING}{doubt}."
+
+
+def _questions(design: Design, conditions: Conditions) -> int:
+    snacks = design.get("outcomes", 2)
+    pairs = len(conditions.earns) * (snacks if design.get("rate_all_pairs") else 1)
+    return sum({"hunger": 1, "liking": snacks}.get(k, pairs) for k in design.get("ask", ["cause"]))
 
 
 def _faults(events: pd.DataFrame) -> Iterator[str]:

@@ -13,7 +13,7 @@ from task_scripts import words
 
 from vending.task.cli import main
 from vending.task.errors import InputError
-from vending.task.flow.materials import Texts
+from vending.task.flow.texts import Texts
 from vending.task.hardware.rig import Rig, load_rig
 from vending.task.operator.study import save_rig
 from vending.task.protocol import BUILT_IN, ProtocolSettings, load_protocol
@@ -37,7 +37,8 @@ def test_the_copies_are_the_built_in_designs(study):
     for path in BUILT_IN.glob("protocols/*.yaml"):
         ours, theirs = load_protocol(path), load_protocol(f"protocols/{path.name}")
         assert ours.blocks == theirs.blocks
-        assert ours.settings == theirs.settings.model_copy(update={"text": "", "pictures": ""})
+        places = {"text": ours.settings.text, "pictures": ""}
+        assert ours.settings == theirs.settings.model_copy(update=places)
     with pytest.raises(SystemExit, match="overwrites nothing"):
         main(["init", "."])
 
@@ -80,7 +81,7 @@ def test_block_tables_from_excel(study):
         ("protocols/exp1.yaml", "actions:", "actons:", r"exp1.yaml, row 3: .* is it actions"),
         ("protocols/exp1.yaml", "rating_max: 7", "rating_max: 1", r"exp1.yaml.* must rise"),
         ("protocols/exp1.yaml", "cookies", "sweets", r"exp1.yaml, row 5: .* listed once"),
-        ("protocols/exp1.yaml", "cookies", "grapes", r"grapes.png is missing"),
+        ("protocols/exp1.yaml", "cookies", "mango", r"row 5: .*mango.png is missing"),
         ("protocols/exp1.yaml", "en.yaml", "de.yaml", r"de.yaml does not exist"),
         ("text/en.yaml", "like {snack}", "like {snak}", r"en.yaml, row \d+: .* cannot hold {snak}"),
         ("text/en.yaml", "  cookies: cookies\n", "", r"en.yaml: .* cookies has no name"),
