@@ -1,16 +1,21 @@
-"""Time the task in its real window: ``python benchmarks/task_timing.py [--short]``.
+"""Time the task in its real window: ``python benchmarks/task_timing.py [--short | --phases]``.
 
 Runs all of exp1 on the scanner rig (about 15 minutes), on a virtual screen, while real key events
 play the participant and the scanner. A virtual screen has no vertical sync and draws in software,
 so onset error here is the task's own delay plus the drawing, not that of any real display.
+The live view goes to a pseudo-terminal throughout. ``--phases`` takes two minutes, with videos, a
+picture, cues, overlapping outcomes, a running total, long scales and the photodiode's patch.
 """
 
 import argparse
 import json
+import os
 import random
 import sys
 import tempfile
+import threading
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +24,7 @@ from vending.task.hardware.rig import load_rig
 from vending.task.log_reader import read_log
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from live_task import running, virtual_screen, write_protocol
+from live_task import running, virtual_screen, write_protocol, write_settings
 
 FRAME_MS, WORK_TARGET_MS = 1000 / 60, 1.0
 
@@ -35,13 +40,56 @@ def script(seconds, tr):
     return sorted(keys)
 
 
-def play(folder, protocol):
+def write_phases(folder):
+    """A protocol with all that is costly to show, and a rig with the patch."""
+    (folder / "phases.csv").write_text(
+        "duration,p_earn,p_free,free_snack,delay,cost,cues,cue_seconds,cue_gap,p_cued,seamless\n"
+        "18,0.5,0.4,A,0.5,0.01,red+green:A blue:B,2,1,0.3,no\n"
+        "18,0.5,0.4,B,0,0.01,red+green:A blue:B,2,1,0.3,yes\n"
+        "18,0.5,0.4,A,0.5,0.01,red+green:A blue:B,2,1,0.3,no\n"
+    )
+    videos = [{"video": f"spoilt_{{{letter}}}", "seconds": 6} for letter in "abab"]
+    phases = [{"blocks": "1-2"}, *videos, {"picture": "cookies", "seconds": 3}, {"blocks": "3"}]
+    protocol = write_settings(
+        folder / "phases.yaml",
+        blocks="phases.csv",
+        snacks=["popcorn", "pretzel"],
+        worth={"popcorn": 0.05, "pretzel": 0.1},
+        lock="no",
+        rating_min=-100,
+        rating_max=100,
+        rating_seconds=10,
+        baseline_seconds=2,
+        closing_seconds=1,
+        phases=phases,
+    )
+    rig = load_rig("scanner").model_dump(exclude_defaults=True)
+    return protocol, write_settings(folder / "room.yaml", **rig, photodiode="top_left")
+
+
+@contextmanager
+def terminal():
+    """A pseudo-terminal, and all that is printed on it."""
+    (ours, theirs), printed = os.openpty(), bytearray()
+
+    def read():
+        with suppress(OSError):
+            while True:
+                printed.extend(os.read(ours, 4096))
+
+    threading.Thread(target=read, daemon=True).start()
+    yield theirs, printed
+    os.close(theirs)
+
+
+def play(folder, protocol, rig):
     """Returns the log, and when each key was sent."""
-    options = ("--participant", "timing", "--seed", 1, "--skip-intro", "--rig", "scanner")
+    options = ("--participant", "timing", "--seed", 1, "--skip-intro", "--rig", rig)
     sent = {"1": [], "2": [], "5": []}
     with (
         virtual_screen("1024x768") as screen,
-        running(screen, folder, *options, "--protocol", protocol) as task,
+        terminal() as (line, printed),
+        running(screen, folder, *options, "--protocol", protocol, terminal=line) as task,
     ):
         task.wait_for("armed")
         seconds = read_log(task.log).header.about["planned"]["seconds"]
@@ -50,7 +98,8 @@ def play(folder, protocol):
             time.sleep(max(0, start + at - time.perf_counter()))
             sent[key].append(screen.tap(key))
         if task.exit_code():
-            sys.exit(task.output)
+            sys.exit(printed.decode())
+    print(f"Live lines shown: {printed.count(b' to go)')}")
     return read_log(task.log).events, sent
 
 
@@ -81,10 +130,10 @@ def report_keys(events, sent):
 
 
 def report_frames(events):
-    outcomes = events[events.event == "outcome"]
-    error = (outcomes.time - outcomes.scheduled).to_numpy()
-    print(f"Onset error of {len(error)} snacks: {spread(error)}")
-    print(f"  median / a 60 Hz frame: {1000 * np.median(error) / FRAME_MS:.2f}")
+    for event, name in (("outcome", "snacks"), ("cue", "cues"), ("phase_start", "phases")):
+        if len(error := (events.time - events.scheduled)[events.event == event]):
+            print(f"Onset error of {len(error)} {name}: {spread(error)}")
+            print(f"  median / a 60 Hz frame: {1000 * np.median(error) / FRAME_MS:.2f}")
 
     planned = json.loads(events.detail.iloc[0])["about"]["planned"]["seconds"]
     length = (
@@ -93,22 +142,30 @@ def report_frames(events):
     )
     print(f"Drift of the run: it ended {1000 * (length - planned):+.2f} ms from its {planned:g} s")
 
-    blocks = [json.loads(detail) for detail in events.detail[events.event == "frames"]]
-    late, frames = (sum(block[key] for block in blocks) for key in ("late", "frames"))
-    work = max(block["work_p99_ms"] for block in blocks)
-    print(f"Late frames: {late} of {frames}")
-    print(f"Our work per frame, 99th percentile in the worst block: {work:.3f} ms")
-    print(f"  work / the {WORK_TARGET_MS:g} ms allowed: {work / WORK_TARGET_MS:.2f}")
+    rows = events[events.event == "frames"]
+    for name, own in (("blocks", rows.block > 0), ("pictures and videos", rows.block == 0)):
+        if reports := [json.loads(detail) for detail in rows.detail[own]]:
+            late, frames = (sum(report[key] for report in reports) for key in ("late", "frames"))
+            work = max(report["work_p99_ms"] for report in reports)
+            print(f"Late frames in {name}: {late} of {frames}")
+            print(f"  our work per frame, 99th percentile in the worst: {work:.3f} ms")
+            print(f"  work / the {WORK_TARGET_MS:g} ms allowed: {work / WORK_TARGET_MS:.2f}")
+    print(
+        f"Times a video fell behind: {((events.event == 'lost') & (events.note == 'video')).sum()}"
+    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--short", action="store_true", help="two blocks of 20 s")
-    short = parser.parse_args().short
+    parser.add_argument("--phases", action="store_true", help="videos, cues and money")
+    asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        protocol = write_protocol(folder, [20, 20], closing_seconds=1) if short else "exp1"
-        events, sent = play(folder, protocol)
+        protocol = write_protocol(folder, [20, 20], closing_seconds=1) if asked.short else "exp1"
+        events, sent = play(
+            folder, *write_phases(folder) if asked.phases else (protocol, "scanner")
+        )
     whole = report_keys(events, sent)
     report_frames(events)
     sys.exit(0 if whole else "FAILED: presses or pulses were lost or doubled.")

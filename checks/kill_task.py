@@ -4,22 +4,36 @@ Each kill must leave a log that loads, with every row seen before the kill and e
 time to be drawn. Each next start must go on from the first unfinished block with the same
 assignment, after any ratings that were cut off, and the analysis must count each block once. Needs
 Xvfb; 50 kills take some minutes.
+
+With ``--examples``, a short copy of each example is instead stopped once in every phase and in
+three blocks, by ``kill -9`` or Escape. Every phase must still come to its end in order, none may be
+shown again after that, no process may be left behind, and the money owed must match the rows.
 """
 
 import argparse
+import json
+import math
 import random
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import psutil
+
 from vending.analysis import read_logs, recordings
+from vending.task.flow.instructions import right_sides
+from vending.task.flow.materials import load_materials
 from vending.task.log_reader import read_log
+from vending.task.operator.history import read_history
+from vending.task.operator.status import status
+from vending.task.protocol import load_protocol
 from vending.task.tables import NoHeaderError
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from live_task import running, virtual_screen, write_protocol, write_settings
+from live_task import running, virtual_screen, write_example, write_protocol, write_settings
 
+EXAMPLES = ("money", "delay", "reversal", "devaluation", "transfer")
 BLOCKS, BLOCK_SECONDS = 3, 2
 LAST_FRAME_SECONDS = 0.25  # a press this close to the kill may not have reached a frame yet
 
@@ -95,10 +109,102 @@ def main(kills, chance, folder):
     print(f"{kills} kills passed, with {presses} presses and {sum(map(len, people))} blocks.")
 
 
+def respond(screen, task, chance, quizzes):
+    """Do one thing that the screen asks for, as the log tells it."""
+    [row] = task.rows("page", "question", "block_start", "phase_start")[-1:] or [None]
+    if not row or row["note"] in ("round_over", "ask_again", "verdict"):
+        return
+    if row["event"] != "page":
+        time.sleep(1.3 * (row["event"] == "question"))
+        screen.tap(chance.choice(["Left", "Right"]))
+    elif row["note"] in ("welcome", "instructions", "ready"):
+        time.sleep(1.3)
+        screen.tap("space")
+    elif row["note"] == "quiz":
+        name = json.loads(task.rows("phase_start")[-1]["detail"])["name"]
+        sides = right_sides(1, len(task.rows("quiz")) // len(quizzes[name]) + 1, len(quizzes[name]))
+        time.sleep(1.3)
+        screen.tap(["Left", "Right"][sides[int(row["value"]) - 1]])
+
+
+def play_until_stopped(screen, task, chance, quizzes, stops):
+    """Stop in a phase or block that has not been stopped in. Returns which, or None at the end."""
+
+    def fresh():
+        starts = task.rows("phase_start", "block_start")
+        begun = [(row["note"] or "block", row["value"] or row["block"]) for row in starts]
+        return next((place for place in begun if place not in stops), None)
+
+    while not (place := fresh()):
+        if task.process.poll() is not None:
+            require(task.exit_code() == 0, f"the task said:\n{task.output}")
+            return None
+        respond(screen, task, chance, quizzes)
+        time.sleep(0.05)
+    stops.add(place)
+    for _ in range(chance.randint(1, 12)):
+        screen.tap("Left", 0.05)
+    children = psutil.Process(task.process.pid).children(recursive=True)
+    task.process.kill() if chance.random() < 0.7 else screen.tap("Escape")
+    task.exit_code()
+    time.sleep(0.5)
+    alive = [c for c in children if c.is_running() and c.status() != psutil.STATUS_ZOMBIE]
+    require(not alive, f"{alive} outlived the task")
+    return place
+
+
+def verify_visit(protocol, rows, data):
+    """Check the rows of all of one person's runs, oldest first."""
+    order, ended = [], []
+    for number, phase in enumerate(protocol.phases, 1):
+        order += [f"block {row + 1}" for row in phase.rows(len(protocol.blocks))] or [str(number)]
+    for row in rows:
+        bound = any(place.startswith("block") for place in ended)
+        if row["event"] == "run_start" and not bound:
+            ended = []  # with nothing to keep, a visit starts afresh
+        elif row["event"] == "phase_start":
+            require(row["value"] == order[len(ended)], f"phase {row['value']} came after {ended}")
+        elif row["event"] in ("phase_end", "tail_end"):
+            ended.append(row["value"] or f"block {row['block']}")
+    require(ended == order, f"{protocol.name} went {ended}")
+    [recording] = recordings(read_logs(data))
+    require(len(recording.blocks) == len(protocol.blocks), f"{recording.label} lacks blocks")
+    if worth := protocol.settings.worth:
+        won = sum(worth[row["outcome"]] for row in rows if row["event"] == "outcome")
+        paid = sum(row["event"] == "press" and row["note"] != "tail" for row in rows)
+        cents = math.ceil(round(100 * (won - paid * protocol.blocks[0].cost), 4))
+        owed = f"${max(cents, 0) / 100:.2f}"
+        require(owed in status(read_history(data)), f"status does not say {owed}")
+
+
+def stop_example(name, chance, folder):
+    folder.mkdir()
+    path = write_example(folder, name, 3)
+    rig = write_settings(folder / "room.yaml", left="left", right="right", timed_ratings="yes")
+    protocol, rows, places = load_protocol(path), [], []
+    spared = chance.sample(range(1, len(protocol.blocks) + 1), len(protocol.blocks) - 3)
+    stops = {("block", str(block)) for block in spared}
+    options = ["--participant", 1, "--protocol", path, "--rig", rig, "--seed", 1, "--resume"]
+    options += ["--snacks", ",".join(protocol.settings.snacks)]
+    quizzes = load_materials(protocol).texts.quizzes
+    with virtual_screen() as screen:
+        while not places or places[-1]:
+            with running(screen, folder, *options) as task:
+                places.append(play_until_stopped(screen, task, chance, quizzes, stops))
+            rows += task.rows()
+    verify_visit(protocol, rows, folder / "data")
+    print(f"{name} passed, stopped in: {', '.join(map(' '.join, places[:-1]))}.", flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--examples", nargs="*", choices=EXAMPLES, help="(default: all five)")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        main(arguments.kills, random.Random(arguments.seed), Path(folder))
+        if arguments.examples is None:
+            main(arguments.kills, random.Random(arguments.seed), Path(folder))
+        else:
+            for name in arguments.examples or EXAMPLES:
+                stop_example(name, random.Random(arguments.seed), Path(folder, name))

@@ -144,6 +144,10 @@ def popcorn_machine():
     return machine(("#a3413a", "#cf5f54", "#bf544a", "#8f3731"), "#5f2320", [popcorn])
 
 
+def cinema_machine():
+    return machine(("#3d7a55", "#58a575", "#4e9769", "#346a4a"), "#21452f", [popcorn, pretzel])
+
+
 def fruit_machine():
     return machine(("#b0803a", "#dba757", "#cc994b", "#9a6e2f"), "#65471c", [apple, grapes])
 
@@ -393,8 +397,9 @@ def film(snack):
 
 if __name__ == "__main__":
     application = QGuiApplication(["draw", "-platform", "offscreen"])
+    themed = (coin_machine, popcorn_machine, cinema_machine, fruit_machine)
     for size, drawings in {
-        MACHINE_SIZE: (machine, coin_machine, popcorn_machine, fruit_machine, light),
+        MACHINE_SIZE: (machine, light, *themed),
         SNACK_SIZE: (sweets, crackers, cookies, coin, popcorn, pretzel, apple, grapes),
         COVER_SIZE: (cover,),
     }.items():

@@ -120,8 +120,8 @@ class Task:
 
 
 @contextmanager
-def running(screen, folder, *arguments, command=(SCRIPT,), environment=()):
-    """Start the task in ``folder``, with no terminal, and make sure that it ends."""
+def running(screen, folder, *arguments, command=(SCRIPT,), environment=(), terminal=None):
+    """Start the task in ``folder``, and make sure that it ends. It prints to a file by default."""
     known = set(folder.glob("data/*/*.csv"))
     settings = {"DISPLAY": screen.name, "LP_NUM_THREADS": "1", "XDG_CONFIG_HOME": str(folder)}
     with (folder / "output.txt").open("w") as output:
@@ -130,7 +130,7 @@ def running(screen, folder, *arguments, command=(SCRIPT,), environment=()):
             cwd=folder,
             env=os.environ | settings | dict(environment),
             stdin=subprocess.DEVNULL,
-            stdout=output,
+            stdout=terminal or output,
             stderr=subprocess.STDOUT,
         )
     try:

@@ -1,5 +1,6 @@
 # The devaluation example.
 extends: en
+machine: cinema_machine
 
 pages:
   devaluation:

@@ -113,7 +113,7 @@ confidence_low: Just guessing
 confidence_high: Completely sure
 
 # For scales of more than 21 points. The last three are for a cause, if the scale spans 0.
-slider_hint: Press quickly to move further.
+slider_hint: Quick presses move the marker further.
 slider_prevents: Always prevents
 slider_zero: No effect
 slider_causes: Always causes

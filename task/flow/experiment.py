@@ -74,10 +74,8 @@ def _choose_snacks(run: Run) -> tuple[str, ...]:
     liking = rate_liking(run)
     snacks = closest_snacks(liking, run.plan.protocol.settings.outcomes)
     if doubt := doubt_about(liking, snacks, run.plan.header):
-        logger.warning(
-            f"CHECK: {doubt}. To choose others, press Escape before the first block and start "
-            "again with --snacks."
-        )
+        cure = " To choose others, press Escape now and start again with --snacks."
+        logger.warning(f"CHECK: {doubt}.{cure * (len(liking) > len(snacks))}")
     return snacks
 
 

@@ -58,7 +58,8 @@ def quiz(run: Run, step: Step) -> None:
     """Ask every question, after the instructions again, until one attempt has them all right."""
     items = run.texts.quizzes[step.name]
     for attempt in count(1):
-        marks = [_put(run, item, number, attempt) for number, item in enumerate(items, 1)]
+        sides = right_sides(run.plan.header.seed or 0, attempt, len(items))
+        marks = [_put(run, item, sides[n], n + 1, attempt) for n, item in enumerate(items)]
         if all(marks):
             return
         wrong = ", ".join(str(number) for number, mark in enumerate(marks, 1) if not mark)
@@ -67,9 +68,14 @@ def quiz(run: Run, step: Step) -> None:
         read_pages(run, "instructions", [run.texts.quiz_again, *again])
 
 
-def _put(run: Run, item: QuizItem, number: int, attempt: int) -> bool:
-    """The right answer changes sides from one question to the next, so one button cannot pass."""
-    side = (random.Random(f"{run.plan.header.seed} quiz {attempt}").randrange(2) + number) % 2
+def right_sides(seed: int, attempt: int, questions: int) -> list[int]:
+    """Where each right answer stands. Both sides have some, so that one button cannot pass."""
+    chance = random.Random(f"{seed} quiz {attempt}")
+    sides = chance.sample([0, 1], 2) + [chance.randrange(2) for _ in range(questions - 2)]
+    return chance.sample(sides, questions)
+
+
+def _put(run: Run, item: QuizItem, side: int, number: int, attempt: int) -> bool:
     answers = (item.wrong, item.right) if side else (item.right, item.wrong)
     scene = scenes.quiz(item.question, answers, run.texts.quiz_hint)
     time, key = hold(run, scene, ACTIONS, gate=Gate.after(run, READING_SECONDS), number=number)

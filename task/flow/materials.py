@@ -43,7 +43,8 @@ class Materials:
         for image in self.pictures.values():
             digest.update(image.tobytes())
         for clip in self.videos.values():
-            digest.update(clip.path.read_bytes())
+            with clip.path.open("rb") as file:
+                digest.update(file.read(2**20))
         return digest.hexdigest()[:16]
 
     def on(self, rig: Rig) -> "Materials":

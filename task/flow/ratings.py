@@ -129,7 +129,7 @@ def _question(plan: Plan, topic: Topic) -> Question:
         topic.snack,
         scale,
         anchors,
-        f"{hint}\n{texts.slider_hint}" if long else hint,
+        f"{texts.slider_hint}\n{hint}" if long else hint,
         numbered=causal or not signed,  # nobody is -40 hungry
     )
 

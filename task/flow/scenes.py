@@ -189,7 +189,8 @@ def button_test(action: str, text: str) -> Scene:
 
 def rating(question: Question, value: int, moved: bool, time_left: float | None) -> Scene:
     """A question over its scale. ``time_left`` is a fraction, or ``None`` without a time limit."""
-    items = [Item(Words(question.text, 1.26, 0.15, 0.048), 0, 0.385), *_subject(question)]
+    height = 0.385 if question.snack else 0.15
+    items = [Item(Words(question.text, 1.26, 0.15, 0.048), 0, height), *_subject(question)]
     items += (_slider if len(question.scale) > MOST_DISCS else _discs)(question, value, moved)
     for dot in range(0 if time_left is None else TIMER_DOTS):
         colour = FAINT if dot < (time_left or 0) * TIMER_DOTS else FLOOR

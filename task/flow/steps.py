@@ -85,6 +85,8 @@ class Steps:
 
 def name_step(step: Step) -> str:
     """``blocks 1 to 3`` or ``video spoilt_popcorn``, for the operator."""
+    if step.kind == "pause":
+        return "next round"
     if step.kind != "blocks":
         return f"{step.kind} {step.name}".strip()
     first, *later = step.blocks

@@ -1,13 +1,16 @@
 """Decode a video in ffmpeg's own process, a little ahead of the frame loop."""
 
-import logging
+import io
 import math
 import queue
+import re
+import subprocess
 import threading
-from collections.abc import Generator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from PIL import Image
 
 from ..errors import InputError
 
@@ -17,9 +20,10 @@ MAX_RATE, MAX_WIDTH, FRAMES_AHEAD = 30.5, 960, 10
 
 
 class Clip(NamedTuple):
-    """A checked video file."""
+    """A checked video file. Its ``size`` is as it should look, and ``seconds`` 0 if unknown."""
 
     path: Path
+    size: tuple[int, int]
     seconds: float
     rate: float
     sound: bool
@@ -27,36 +31,38 @@ class Clip(NamedTuple):
 
 def read_clip(path: Path, seconds: float) -> Clip:
     """Check that a file is a video, and can be played for this long."""
-    try:
-        with closing(_read(path, start=max(0, seconds - SLACK_SECONDS))) as frames:
-            about, whole = next(frames), next(frames, None)
-    except ModuleNotFoundError as error:
-        raise InputError(f"{error}. To show videos, install vending-task[task].") from None
-    except (OSError, RuntimeError, LookupError, AttributeError):
-        raise InputError(f"{path} is not readable as a video.") from None
-    if about["duration"] and about["duration"] < seconds - SLACK_SECONDS:
-        raise InputError(f"seconds is {seconds:g}, but {path} lasts {about['duration']:g} s.")
-    if not whole:
-        raise InputError(f"{path} is damaged or too short: it has no picture at {seconds:g} s.")
-    rate = about["fps"] or 30
-    rate /= math.ceil(rate / MAX_RATE)
-    return Clip(path, about["duration"], rate, "audio_codec" in about)
+    near_the_end = max(0, seconds - SLACK_SECONDS)
+    one_picture = ["-frames:v", "1", "-vf", "scale=iw*sar:ih", "-c:v", "bmp", "-f", "image2pipe"]
+    done = subprocess.run(_ffmpeg(path, near_the_end, one_picture), capture_output=True)
+    about = done.stderr.decode(errors="replace")
+    if not (stream := re.search(r"Stream .*Video: .*?([\d.]+)k? (fps|tbr)", about)):
+        raise InputError(f"{path} is not readable as a video.")
+    clock = re.search(r"Duration: (\d+):(\d+):([\d.]+)", about)
+    length = 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]) if clock else 0
+    if 0 < length < near_the_end:
+        raise InputError(f"seconds is {seconds:g}, but {path} lasts {length:g} s.")
+    if not done.stdout:
+        raise InputError(f"{path} is damaged or too short: it has no picture near {seconds:g} s.")
+    size, rate = Image.open(io.BytesIO(done.stdout)).size, float(stream[1])
+    return Clip(path, size, length, rate / math.ceil(rate / MAX_RATE), "Audio: " in about)
 
 
 class Decoder:
     """One showing of a clip. Its frames are RGBA, from the top row, and fit a box of pixels."""
 
     def __init__(self, clip: Clip, width: int, height: int) -> None:
-        box = f"'min(iw,{min(width, MAX_WIDTH)})':'min(ih,{height})'"
-        filters = (
-            f"fps={clip.rate},scale=iw*sar:ih,scale={box}:force_original_aspect_ratio=decrease,"
-            f"tpad=stop_mode=clone:stop_duration={2 * SLACK_SECONDS}"
+        shrink = min(1, min(width, MAX_WIDTH) / clip.size[0], height / clip.size[1])
+        self.size = across, down = [max(1, round(side * shrink)) for side in clip.size]
+        filters = f"fps={clip.rate},scale={across}:{down},tpad=stop_mode=clone:stop_duration=1"
+        self._process = subprocess.Popen(
+            _ffmpeg(clip.path, 0, ["-vf", filters, "-pix_fmt", "rgba", "-f", "rawvideo"]),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
         )
-        self._frames, self._rate = _read(clip.path, filters=filters), clip.rate
-        self.size: tuple[int, int] = next(self._frames)["size"]
         self._ready: queue.Queue[bytes] = queue.Queue(FRAMES_AHEAD)
-        self._ready.put(next(self._frames))
-        self._taken, self._closing = 0, False
+        self._rate, self._taken = clip.rate, 0
+        if not self._read():
+            raise InputError(f"{clip.path} cannot be played from its start.")
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
@@ -74,24 +80,29 @@ class Decoder:
         return age - self._taken / self._rate
 
     def close(self) -> None:
-        """End ffmpeg. If the task is killed, it ends with its pipe."""
-        self._closing = True
-        self.take(math.inf)
-        self._thread.join(timeout=2)
+        """End ffmpeg. If the task is killed instead, ffmpeg ends with its pipe."""
+        self._process.kill()
+        while self._thread.is_alive():
+            self.take(math.inf)
+            self._thread.join(0.01)
 
     def _serve(self) -> None:
-        with closing(self._frames), suppress(RuntimeError):  # which then shows as lag
-            for frame in self._frames:
-                if self._closing:
-                    break
-                self._ready.put(frame)
+        with self._process:
+            while self._read():
+                pass
+
+    def _read(self) -> bool:
+        length, pipe = 4 * math.prod(self.size), self._process.stdout
+        frame = pipe.read(length) if pipe else b""
+        if whole := len(frame) == length:
+            self._ready.put(frame)
+        return whole
 
 
-def _read(path: Path, start: float = 0, filters: str = "null") -> Generator[Any]:
-    """What ffmpeg says of the file, and then its frames."""
-    import imageio_ffmpeg
-
-    logging.getLogger("imageio_ffmpeg").setLevel(logging.ERROR)  # it warns of any scaling
-    before, after = ["-nostats", "-threads", "2", "-ss", str(start)], ["-vf", filters]
-    frames: Generator[Any] = imageio_ffmpeg.read_frames(path.absolute(), "rgba", 4, before, after)
-    return frames
+def _ffmpeg(path: Path, start: float, output: list[str]) -> list[str]:
+    try:
+        from imageio_ffmpeg import get_ffmpeg_exe
+    except ModuleNotFoundError as error:
+        raise InputError(f"{error}. To show videos, install vending-task[task].") from None
+    source = ["-threads", "2", "-ss", str(start), "-i", f"file:{path.absolute()}"]
+    return [get_ffmpeg_exe(), "-nostdin", *source, *output, "-"]

@@ -28,7 +28,8 @@ _WARNING = "CHECK: "
 def summarise(log: Log) -> list[str]:
     """What went well, and then what needs a look."""
     events = log.events
-    lines = [*_blocks(log), *_frames(events), *_pulses(log), *_ratings(log), *_faults(events)]
+    lines = [*_progress(log), *_responding(log), *_frames(events), *_pulses(log)]
+    lines += [*_ratings(log), *_faults(events)]
     return sorted(lines, key=lambda line: line.startswith(_WARNING))
 
 
@@ -49,7 +50,7 @@ def _count(rows: pd.DataFrame) -> tuple[Conditions, dict[str, Counts]]:
     )
 
 
-def _blocks(log: Log) -> Iterator[str]:
+def _progress(log: Log) -> Iterator[str]:
     planned = log.header.about["planned"]["blocks"]
     yield f"Blocks finished: {len(log.finished)} of {len(planned)}."
     phases = set(log.header.about["planned"].get("phases", ())) - set(
@@ -62,8 +63,16 @@ def _blocks(log: Log) -> Iterator[str]:
     begun = log.rows("phase_start", "value", "note")
     for phase, kind in (row for row in begun if row[0] in phases and row[1] in SHOWN):
         yield f"{_WARNING}the {kind} of phase {phase:g} was cut off, and will be shown again first."
+    starts = dict(log.rows("block_start", "block", "time"))
+    devalues = any(row.get("devalued") for row in log.header.about["design"]["blocks"])
+    shown = [time for time, kind in log.rows("phase_start", "time", "note") if kind in SHOWN]
     for block, why in damaged_blocks(log).items():
-        yield f"{_WARNING}block {block} is {why} and will not count. Start again to redo it."
+        too_late = devalues and any(time > starts[block] for time in shown)
+        cure = "" if too_late else " Start again to redo it."
+        yield f"{_WARNING}block {block} is {why} and will not count.{cure}"
+
+
+def _responding(log: Log) -> Iterator[str]:
     roles, unpressed, undegraded = defaultdict(list), defaultdict(list), []
     for block in log.finished:
         rows = log.events[log.events["block"] == block]

@@ -118,6 +118,18 @@ def short(tmp_path):
 
 
 @pytest.fixture
+def design(tmp_path):
+    """A protocol from the lines of its table, with no waiting between its blocks."""
+
+    def write(*table, **settings):
+        path = write_protocol(tmp_path, [], "own", **settings)
+        (tmp_path / "own.csv").write_text("\n".join(table))
+        return path
+
+    return write
+
+
+@pytest.fixture
 def scanner(tmp_path):
     def rig(**settings):
         usual = {"left": 1, "right": 2, "trigger": 5, "tr": 2}

@@ -97,6 +97,71 @@ def test_a_wrong_value_is_refused_by_file_row_and_cause(study, path, old, new, m
         main(["plan", "--protocol", "exp1", "--rig", "scanner"])
 
 
+@pytest.mark.parametrize(
+    ("path", "old", "new", "message"),
+    [
+        (
+            "protocols",
+            "spoilt_{a}",
+            "rotten_{a}",
+            r"row \d+: the video .*rotten_popcorn.mp4 is mis",
+        ),
+        (
+            "protocols",
+            "video:",
+            "picture:",
+            r"row \d+: the picture .*spoilt_popcorn.png is missing",
+        ),
+        ("protocols", "seconds: 6", "seconds: 9", r"row \d+: seconds is 9, but .* lasts 6 s"),
+        (
+            "protocols",
+            "quiz: devaluation",
+            "quiz: x",
+            r"row \d+: quiz is x, but .* has devaluation",
+        ),
+        (
+            "protocols",
+            "caption: spoilt",
+            "caption: x",
+            r"row \d+: caption is x, but under captions",
+        ),
+        ("text", "devaluation_test:", "test:", r"row \d+: instructions is devaluation_test, but"),
+        ("text", "      wrong: Yes, every one does\n", "", r"row \d+: wrong is missing"),
+        ("text", "extends: en", "extends: devaluation", r"row 2: .* would extend itself"),
+        ("text", "extends: en", "extends: fr", r"row 2: extends is fr, but .* does not exist"),
+    ],
+)
+def test_plan_refuses_a_phase_that_cannot_be_shown(study, path, old, new, message):
+    edit(f"{path}/devaluation.yaml", old, new)
+    with pytest.raises(SystemExit, match=rf"devaluation\.yaml, {message}"):
+        main(["plan", "--protocol", "devaluation"])
+
+
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_a_video_that_was_copied_in_part_is_refused(study, kept):
+    video = Path("stimuli/spoilt_popcorn.mp4")
+    video.write_bytes(video.read_bytes()[: int(kept * video.stat().st_size)])
+    with pytest.raises(SystemExit, match=r"spoilt_popcorn\.mp4 is not readable as a video"):
+        main(["plan", "--protocol", "devaluation"])
+
+
+def test_an_example_follows_the_studys_own_text_and_plan_shows_its_phases(study, admit, capsys):
+    edit("text/en.yaml", "money: ${amount}", 'money: "{amount} €"')
+    edit("text/en.yaml", "money_decimal_mark: .", 'money_decimal_mark: ","')
+    plan = admit(protocol="money")
+    assert [plan.currency.payable(sum) for sum in (1.2, 1.201, -3)] == [
+        "1,20 €",
+        "1,21 €",
+        "0,00 €",
+    ]
+    assert "Tilt it with the left arrow key" in plan.materials.texts.pages["money"][0]
+    main(["plan", "--protocol", "delay", "--rig", "scanner"])
+    output = " ".join(capsys.readouterr().out.split())
+    assert (
+        "1 instructions delay self-paced before the scan baseline 10 in the scan 2 blocks" in output
+    )
+
+
 @pytest.mark.parametrize("path", ["protocols/exp1.yaml", "rigs/desk.yaml", "text/en.yaml"])
 def test_no_setting_crashes_on_a_list_or_a_map(study, path):
     kind = {"p": ProtocolSettings, "r": Rig, "t": Texts}[path[0]]

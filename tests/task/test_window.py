@@ -125,6 +125,36 @@ def test_a_mirrored_scanner_with_a_serial_box_and_markers(screen, tmp_path, cabl
     assert "Plug it in again" in task.output
 
 
+def test_a_video_plays_and_a_pause_splits_the_scan(screen, tmp_path, design, scanner):
+    phases = [{"blocks": 1}, {"video": "spoilt_popcorn", "seconds": 3}, {"blocks": 2}]
+    protocol = design("duration,p_earn,ratings", "1,0,no", "1,0,no", bin=0.25, phases=phases)
+    rig = scanner(tr=0.2, upside_down="yes", photodiode="Top left")
+    with running(screen, tmp_path, *START, "--protocol", protocol, "--rig", rig) as task:
+        task.wait_for("armed")
+        screen.tap("5"), screen.tap("p")
+        task.wait_for("phase_start")
+        seen = []
+        while not task.rows("phase_end"):
+            seen.append(np.asarray(screen.picture(), int))
+            time.sleep(0.2)
+        task.wait_until(lambda: "Paused" in task.output)
+        first = task.log
+        screen.tap("p")
+        task.wait_until(lambda: task.output.count("Armed") == 2)
+        screen.tap("5")
+        assert task.exit_code() == 0, task.output
+    assert not np.array_equal(seen[0], seen[-1])
+    red_rows = np.nonzero(seen[0][..., 0] - seen[0][..., 1] > 120)[0]
+    assert np.median(red_rows) < 240, "the carton is not upside down"
+    assert not seen[-1][:25, :25].any(), "the photodiode's patch is not black"
+    logs = [read_log(first), read_log(first.with_name(first.name.replace("run-1", "run-2")))]
+    assert [(log.finished, *log.column("note", "run_end")) for log in logs] == [
+        ((1,), "paused"),
+        ((2,), "finished"),
+    ]
+    assert logs[1].column("value", "trigger", "phase_start") == [1]
+
+
 def fill_in(screen, task, keys):
     task.wait_until(
         lambda: screen.windows() and screen.display.get_input_focus().focus in screen.windows()
