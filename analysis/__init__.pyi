@@ -4,6 +4,7 @@ from .behaviour.measures import BehaviourSample as BehaviourSample
 from .behaviour.measures import block_measures as block_measures
 from .behaviour.measures import cell_measures as cell_measures
 from .behaviour.measures import delays as delays
+from .behaviour.measures import label_measures as label_measures
 from .behaviour.measures import participant_measures as participant_measures
 from .behaviour.measures import samples as samples
 from .behaviour.measures import time_course as time_course
@@ -64,6 +65,7 @@ from .reporting.behaviour_figures import plot_degradation as plot_degradation
 from .reporting.behaviour_figures import plot_groups as plot_groups
 from .reporting.check_figures import plot_intervals as plot_intervals
 from .reporting.check_figures import plot_predictions as plot_predictions
+from .reporting.contrast_figures import plot_contrast as plot_contrast
 from .reporting.difference_figures import plot_effect as plot_effect
 from .reporting.model_figures import plot_comparison as plot_comparison
 from .reporting.model_figures import plot_parameters as plot_parameters

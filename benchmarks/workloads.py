@@ -35,7 +35,7 @@ def write_people(folder: Path, count: int, protocol: str | Path = "exp1", seed: 
         model = get_model(name)
         values = model.complete(given, design.settings.actions)
         person = simulate_recording(design, index, model, values, seed, pressing)
-        write_log(folder, person.headers[0], list(log_events(person)))
+        write_log(folder, person.headers[0], list(log_events(design, index, person)))
     return folder
 
 

@@ -16,7 +16,7 @@ from .tables import decimal_point
 
 LETTERS = "abcd"
 MAX_BLOCK_SECONDS = 7200
-LABEL = r"[a-z0-9][a-z0-9_.-]{0,39}"
+LABEL = r"[\w.+-]{1,40}"
 _ALWAYS_STATED = ("duration", "p_earn", "p_free", "free_snack", "signalled")
 CueKind = tuple[tuple[str, ...], str]  # colours, and the letter of their outcome
 
@@ -49,7 +49,7 @@ def _cues(text: Any) -> Any:
 
 def _label(text: str) -> str:
     if not re.fullmatch(LABEL, label := "_".join(text.lower().split())):
-        raise ValueError("it must be up to 40 letters (A to Z), digits, dots, - or _")
+        raise ValueError("it must be up to 40 letters, digits, dots, +, - or _")
     return label
 
 

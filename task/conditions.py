@@ -2,11 +2,13 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
-from dataclasses import MISSING, asdict, dataclass, field, fields
+from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from functools import cache, cached_property, lru_cache
 from typing import Annotated, Any, NamedTuple
 
+import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
 from .errors import InputError
@@ -16,6 +18,7 @@ from .rules import CHANCE, FIXED_INTERVAL, NONE, SCHEDULES, Rules
 ACTIONS = ("left", "right")
 COLOURS = ("red", "green", "blue", "purple", "orange", "white")
 MAX_OUTCOMES = 4
+MAX_LABEL = 40
 TAIL_BINS = 2
 UNKNOWN = "unknown"
 _ALWAYS_LOGGED = ("p_earn", "p_free", "free_snack", "signalled")
@@ -63,6 +66,7 @@ class Conditions:
     carry: bool = False
     label: str = ""
     label_by_action: Mapping[str, str] = field(default_factory=dict)
+    others: tuple[str, ...] = ()  # outcomes that came, where nothing says why
 
     @property
     def detail(self) -> dict[str, Any]:
@@ -88,8 +92,9 @@ class Conditions:
 
     @cached_property
     def outcomes(self) -> tuple[str, ...]:
-        """All that it names: the actions' own, then the free ones, then the cues'."""
-        named = (*self.earns.values(), self.free_snack, *self.free, *(c.outcome for c in self.cues))
+        """All that it names: the actions' own, then the free ones, then the rest."""
+        cued = (cue.outcome for cue in self.cues)
+        named = (*self.earns.values(), self.free_snack, *self.free, *cued, *self.others)
         return tuple(dict.fromkeys(filter(None, named)))
 
     def chance(self, action: str) -> float:
@@ -108,8 +113,6 @@ class Conditions:
         ``baseline`` if none does, and ``unknown`` if the log does not say."""
         if not self.free:
             return "baseline" if self.p_free == 0 else UNKNOWN
-        if not self.earns.get(action, True):
-            return UNKNOWN
         return "degraded" if self.earns.get(action) in self.free else "contingent"
 
     @property
@@ -120,9 +123,15 @@ class Conditions:
 
     @property
     def name(self) -> str:
-        """Its label, or else which action is degraded; with one, whether its outcome is free."""
+        """Its label or its first action's. Failing those, which action is degraded; or with one,
+        whether the free outcome is its own."""
+        labels = self.label_by_action
         if self.label or not self.earns:
             return self.label or "no_action"
+        for action, label in labels.items():
+            return (
+                label if [*labels.values()].count(label) == len(self.earns) else f"{action}_{label}"
+            )
         if UNKNOWN in map(self.condition, self.earns):
             return UNKNOWN
         if len(self.earns) == 1:
@@ -138,11 +147,23 @@ class Conditions:
             self.earns.get(action, ""), 0
         )
 
+    def value(self, outcome: str) -> float:
+        """What an outcome is worth: 0 if devalued, and else its money as a part of the best's."""
+        best = max(self.worth.values(), default=1)
+        return 0.0 if outcome in self.devalued else self.worth.get(outcome, best) / best
+
     def gain(self, event: Event) -> float:
         """The money that one of its rows adds. A press in the tail costs nothing."""
         if event.event == "press":
             return 0.0 if event.note == "tail" else -self.cost
         return self.worth.get(event.outcome, 0.0) if event.event in ("outcome", "hidden") else 0.0
+
+    @property
+    def known(self) -> bool:
+        """Whether it says enough to be played again."""
+        chances = [self.chance(action) for action in self.earns if action not in self.schedules]
+        stated = self.p_free == 0 or bool(self.free)
+        return stated and not self.others and not math.isnan(sum([*chances, *self.free.values()]))
 
     @cached_property
     def rules(self) -> Rules:
@@ -163,12 +184,12 @@ class Conditions:
         )
 
     @cached_property
-    def cued(self) -> list[int]:
+    def cued(self) -> np.ndarray:
         """For each bin, the position among ``outcomes`` of what the cue that shows in it brings."""
-        cued, width = [NONE] * self.bins, microseconds(self.bin)
+        cued, width = np.full(self.bins, NONE), microseconds(self.bin)
         for onset, seconds, _, outcome in self.cues:
             first, bins = microseconds(onset) // width, microseconds(seconds) // width
-            cued[first : first + bins] = [self.outcomes.index(outcome) if outcome else NONE] * bins
+            cued[first : first + bins] = self.outcomes.index(outcome) if outcome else NONE
         return cued
 
     def _schedule(self, action: str) -> tuple[int, float]:
@@ -181,17 +202,34 @@ class Conditions:
 
 @lru_cache(maxsize=1024)
 def read_conditions(detail: str) -> Conditions:
-    """The conditions in a ``block_start`` row's detail. Another program may leave out the bin."""
-    given = {"bin": 1.0} | json.loads(detail)
-    if isinstance(earns := given.get("earns"), dict):
-        if set(earns) - set(ACTIONS):
-            raise InputError(f"earns names {', '.join(earns)}; the actions are left and right")
-        given["earns"] = {action: earns[action] or "" for action in ACTIONS if action in earns}
+    """The conditions in a ``block_start`` row's detail. Another program may leave some unsaid."""
     try:
-        return _checker().validate_python(given)
+        c = _checker().validate_python({"bin": 1.0} | json.loads(detail))
     except ValidationError as error:
         fault = error.errors()[0]
-        raise InputError(f"{fault['loc'][0]}: {fault['msg'].lower()}") from None
+        known = fault["type"] != "unexpected_keyword_argument"
+        cause = fault["msg"].lower() if known else "the log format has no such key"
+        raise InputError(f"{fault['loc'][0]}: {cause}") from None
+    if set(c.earns) - set(ACTIONS) or not all(c.earns.values()):
+        raise InputError("earns must name an outcome for left, for right, or for both")
+    each = list(c.p_free_by_outcome.values())
+    return replace(
+        c,
+        earns={action: c.earns[action].lower() for action in ACTIONS if action in c.earns},
+        free_snack=c.free_snack.lower(),
+        p_free=sum(filter(None, each))
+        if c.p_free is None and each and None not in each
+        else c.p_free,
+        p_free_by_outcome={name.lower(): p for name, p in c.p_free_by_outcome.items()},
+        carry=c.carry or c.seamless,
+        label=tidy_label(c.label),
+        label_by_action={action: tidy_label(label) for action, label in c.label_by_action.items()},
+    )
+
+
+def tidy_label(text: str) -> str:
+    """A label in lower case, and safe in a file's name."""
+    return re.sub(r"[^\w.+-]+", "_", text.strip().lower())[:MAX_LABEL]
 
 
 @cache

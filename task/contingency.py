@@ -50,15 +50,16 @@ def count_contingency(
     inside = (bins >= 0) & (bins < conditions.bins)
     bins, actions = bins[inside], np.asarray(press_actions)[inside]
     snacks, free = np.asarray(outcome_snacks), np.asarray(outcome_free, bool)
-    idle = conditions.bins - len(np.unique(bins))
+    idle = conditions.bins - len(set(bins.tolist()))
     return {
         action: Counts(
-            earned=int(np.sum((snacks == position) & ~free)),
-            pressed=len(np.unique(bins[actions == position])),
-            free=int(np.sum((snacks == position) & free)),
+            earned=int(np.count_nonzero(own & ~free)),
+            pressed=len(set(bins[actions == position].tolist())),
+            free=int(np.count_nonzero(own & free)),
             idle=idle,
         )
-        for position, action in enumerate(conditions.earns)
+        for position, (action, snack) in enumerate(conditions.earns.items())
+        for own in [snacks == conditions.outcomes.index(snack)]
     }
 
 

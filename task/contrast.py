@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple
 
-from .block_table import LABEL
+from .conditions import tidy_label
 
 FREE_LABELS = ("contingent", "degraded", "baseline")  # of an action, by what falls free
+RANKS = ("better", "worse")  # of an action, by its programmed ΔP
 CUE_LABELS = ("same", "different", "neutral", "no_cue")  # of an action, by the cue that shows
 
 
@@ -21,11 +22,11 @@ class Contrast(NamedTuple):
         if not text.strip():
             return cls()
         sides = [
-            tuple("_".join(label.split()) for label in side.split(","))
+            tuple(map(tidy_label, side.split(",")))
             for side in re.split(r"\s+(?:vs\.?|versus)\s+", text.strip().lower())
         ]
         labels = [label for side in sides for label in side]
-        if len(sides) != 2 or not all(re.fullmatch(LABEL, label) for label in labels):
+        if len(sides) != 2 or not all(labels):
             raise ValueError("it must name labels, like short vs long, or a, b vs c")
         if len(set(labels)) < len(labels):
             raise ValueError("it must name each label once")
@@ -35,6 +36,10 @@ class Contrast(NamedTuple):
     def names(self) -> tuple[str, str]:
         """What to call each side."""
         return "+".join(self.first), "+".join(self.second)
+
+    def side(self, label: str | None) -> str:
+        """The name of the side that has this label, if either has."""
+        return "+".join(next((side for side in self if label in side), ()))
 
     def __str__(self) -> str:
         return f"{', '.join(self.first)} vs {', '.join(self.second)}"

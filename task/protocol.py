@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 
 from .block_table import LETTERS, BlockRow, fault, seam_fault
 from .conditions import MAX_OUTCOMES
-from .contrast import CUE_LABELS, FREE_LABELS, Contrast
+from .contrast import CUE_LABELS, FREE_LABELS, RANKS, Contrast
 from .design import ALWAYS_STATED
 from .errors import InputError
 from .log import check_name
@@ -96,9 +96,6 @@ class ProtocolSettings(Settings):
             )
         return self
 
-    def __hash__(self) -> int:
-        return hash(self.model_dump_json())
-
     @property
     def scale(self) -> range:
         """The points of the rating scale."""
@@ -117,6 +114,9 @@ class Protocol:
     settings: ProtocolSettings
     blocks: tuple[BlockRow, ...]
 
+    def __hash__(self) -> int:
+        return hash(self.path)
+
     @cached_property
     def design(self) -> dict[str, Any]:
         """What a log records of it, and what must be the same for two runs to be pooled."""
@@ -133,6 +133,13 @@ class Protocol:
     def rounds(self) -> int:
         """How many rounds it has."""
         return sum(not block.seamless for block in self.blocks)
+
+    @cached_property
+    def is_random(self) -> bool:
+        """Whether a run's seed sets its order of blocks or cues, or its jitter."""
+        orders = [phase.order or self.settings.order for phase in self.phases]
+        jitters = [self.settings.jitter_seconds, *(phase.jitter for phase in self.phases)]
+        return "shuffled" in orders or any(jitters) or any(row.cues for row in self.blocks)
 
     @cached_property
     def orders(self) -> list[dict[float | None, float | None]]:
@@ -260,7 +267,7 @@ def _check_contrast(protocol: Protocol) -> None:
     settings = protocol.settings
     acting = [(row, a) for row in protocol.blocks for a in row.offers(settings.actions)]
     known = {label for row, a in acting for label in (row.label, row.own("label", a)) if label}
-    known.update(FREE_LABELS, CUE_LABELS * any(row.cues for row, _ in acting))
+    known.update(FREE_LABELS, RANKS, CUE_LABELS * any(row.cues for row, _ in acting))
     for label in sum(Contrast.parse(settings.contrast), ()):
         if label not in known:
             raise InputError(

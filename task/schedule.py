@@ -126,7 +126,7 @@ class Schedule:
             self._memory[rules.PRESSES + pressed] += 1
         (_, latest), draw = max(presses, default=(0, rules.NONE)), float(block.draws[index])
         decision, outcome, onset = rules.decide_bin(
-            c.rules, self._memory, end - block.start, latest, c.cued[index], draw
+            c.rules, self._memory, end - block.start, latest, int(c.cued[index]), draw
         )
         action = list(c.earns)[latest] if presses else ""
         if outcome != rules.NONE:

@@ -9,6 +9,7 @@ from scipy.special import bdtrc
 from ...task.liking import doubt_about
 from ..data.keys import KEY, keyed
 from ..data.recordings import Recording
+from .labels import PAPER
 from .measures import block_measures, has_outcomes
 
 UNLIKELY = 1e-4  # the chance below which a count of earned snacks is not luck
@@ -62,7 +63,7 @@ def _snacks(recording: Recording, rows: pd.DataFrame) -> Iterator[str]:
 
 
 def _behaviour(recording: Recording) -> Iterator[str]:
-    table = block_measures([recording])
+    table = block_measures([recording], PAPER)
     if table.empty:
         return
     number, presses = table["block"].to_numpy(), table["presses"].to_numpy()
@@ -71,18 +72,27 @@ def _behaviour(recording: Recording) -> Iterator[str]:
         yield f"never pressed {' or '.join(sorted(unused))}"
     if presses.any() and (idle := set(number) - set(number[presses > 0])):
         yield f"no press in {_blocks(idle)}"
-    never_free = [b for b in recording.blocks if b.conditions.p_free and not b.outcome_free.any()]
+    seen = [b for b in recording.blocks if b.sourced and not b.conditions.hidden]
+    never_free = [b for b in seen if b.conditions.p_free and not b.outcome_free.any()]
     if never_free and has_outcomes(recording):
         yield f"no free outcome, so no degradation, in {_blocks(b.number for b in never_free)}"
-    earned, pressed = int(table["earned"].sum()), int(table["pressed"].sum())
-    if earned > pressed or bdtrc(earned - 1, pressed, table["p_earn"].max()) < UNLIKELY:
+    stated = table.dropna(subset="p_earn")
+    earned, pressed = int(stated["earned"].sum()), int(stated["pressed"].sum())
+    if earned > pressed or bdtrc(earned - 1, pressed, stated["p_earn"].max()) < UNLIKELY:
         yield f"{earned} snacks earned in {pressed} bins with a press is more than chance allows"
 
-    ratings = table["rating"]
+    own = all(header.origin != "import" for header in recording.headers)
+    asked = [b.number for b in recording.blocks if b.ratings or (own and b.conditions.ratings)]
+    ratings = table["rating"][table["block"].isin(asked) & _asks_cause(recording)]
     if missing := int(ratings.isna().sum()):
         yield f"{missing} of {len(ratings)} ratings missing"
     if ratings.count() > 2 and ratings.nunique() == 1:
         yield f"every rating is {ratings.max():g}"
+
+
+def _asks_cause(recording: Recording) -> bool:
+    asks = (header.about.get("design", {}).get("ask", ["cause"]) for header in recording.headers)
+    return all("cause" in ask for ask in asks)
 
 
 def _blocks(numbers: Iterable[int]) -> str:

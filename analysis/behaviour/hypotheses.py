@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from . import statistics
+from .labels import PAPER
 from .measures import CONDITIONS, BehaviourSample, cell_measures, delays, participant_measures
 from .statistics import Result
 
 MAIN_MEASURES = ("rating", "presses", "share")
 CHECKS = ("delta_p", "p_earned", "delay")  # on what the schedule delivered
-DIFFERENCE = "contingent − degraded"
 COLUMNS = ["protocol", "session", "design", "model", "measure", "contrast"]
 COLUMNS += [*(field.name for field in fields(Result)), "p_holm"]
 
@@ -20,12 +20,12 @@ Row = tuple[str, str, Result]  # measure, contrast, result
 
 
 def behaviour_tests(sample: BehaviourSample) -> pd.DataFrame:
-    """The paper's tests of one sample, as rows of ``tests.csv``."""
+    """The rows of ``tests.csv``: a sample's contrast, and any of the paper's tests that suit it."""
     measures = participant_measures(sample).set_index("participant")
-    rows = list(_paired(measures))
-    if sample.actions == 1:
+    rows = list(_paired(measures, sample))
+    if sample.as_paper and sample.actions == 1:
         rows += _anovas(cell_measures(sample))
-    elif rows:
+    elif sample.as_paper and rows:
         rows += _relations(measures, delays(sample).set_index("participant"))
     return _table(sample.key, rows)
 
@@ -33,7 +33,7 @@ def behaviour_tests(sample: BehaviourSample) -> pd.DataFrame:
 def scores(sample: BehaviourSample) -> pd.DataFrame:
     """The measures on which groups and sessions are compared, indexed by participant.
 
-    Each is a difference, contingent less degraded, but for ``press_rate``: presses per minute.
+    Each is a difference between the contrast's sides, but for ``press_rate``: presses per minute.
     """
     measures = participant_measures(sample).set_index("participant")
     table = measures.filter([f"{name}_difference" for name in MAIN_MEASURES])
@@ -77,24 +77,36 @@ def join_tests(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(filled, ignore_index=True) if filled else _table({}, [])
 
 
-def _paired(measures: pd.DataFrame) -> Iterator[Row]:
-    """Nothing where the design has no contrast. Otherwise, every main measure has its rows."""
+def _paired(measures: pd.DataFrame, sample: BehaviourSample) -> Iterator[Row]:
+    """Nothing where the design has no contrast. Otherwise, each measure that it takes has rows."""
     if measures["presses_difference"].isna().all():
         return
     for name in (*MAIN_MEASURES, *CHECKS):
         differences = measures.get(f"{name}_difference")
         if differences is None or (name in CHECKS and measures["outcomes"].isna().all()):
             continue
-        yield name, DIFFERENCE, statistics.paired_t(differences)
+        asked = {"rating": _asks_ratings(sample), "presses": True, "share": sample.lead == "share"}
+        if not (differences.count() or asked.get(name, sample.as_paper and _sourced(sample))):
+            continue
+        yield name, sample.difference, statistics.paired_t(differences)
         if name in MAIN_MEASURES:
-            yield f"{name}_shapiro", DIFFERENCE, statistics.shapiro_wilk(differences)
-            yield f"{name}_wilcoxon", DIFFERENCE, statistics.wilcoxon(differences)
+            yield f"{name}_shapiro", sample.difference, statistics.shapiro_wilk(differences)
+            yield f"{name}_wilcoxon", sample.difference, statistics.wilcoxon(differences)
+
+
+def _asks_ratings(sample: BehaviourSample) -> bool:
+    return sample.contrast == PAPER and any(b.ratings for r in sample.recordings for b in r.blocks)
+
+
+def _sourced(sample: BehaviourSample) -> bool:
+    return all(block.sourced for recording in sample.recordings for block in recording.blocks)
 
 
 def _relations(measures: pd.DataFrame, delay: pd.DataFrame) -> Iterator[Row]:
     """The tests of the paper's Figure 3."""
     line = statistics.regression(measures["share_difference"], measures["rating_difference"])
-    yield "share_vs_rating", "rating on share", line
+    if measures["rating_contingent"].count():
+        yield "share_vs_rating", "rating on share", line
     if measures["outcomes"].isna().all():
         return
     for name in CONDITIONS:
@@ -112,7 +124,7 @@ def _anovas(cells: pd.DataFrame) -> Iterator[Row]:
     if not factors or (factors[0] == "free_snack" and levels.max() == 1):
         return
     words = {"free_snack": "same or different snack", "delta_p": "ΔP", "interaction": "snack × ΔP"}
-    for measure in ("presses", "rating"):
+    for measure in (name for name in ("presses", "rating") if cells[name].count()):
         wide = cells.pivot(index="participant", columns=factors, values=measure)
         for name, result in statistics.repeated_anova(wide).items():
             yield f"{measure}_{name}", words[name.removesuffix("_mauchly")], result

@@ -1,33 +1,57 @@
-"""What participants did and judged, by condition. Every label comes from a block's conditions.
-
-Where free snacks fall, an action is *degraded* if they are its own snack, and *contingent* if
-they are not. In a block with no free snacks it is *baseline*.
-"""
+"""What participants did and judged, by condition. ``labels.py`` says what a condition is."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from ...task.contingency import Counts, count_contingency
-from ...task.log import MICROSECONDS
+from ...task.contrast import Contrast
+from ...task.log import MICROSECONDS, microseconds
 from ..data.keys import KEY
 from ..data.recordings import Block, Cohort, Data, Recording, cohorts, recordings
+from .labels import PAPER, condition_of, contrast_of, spells
 
-CONDITIONS = ("contingent", "degraded")
+CONDITIONS = PAPER.names
 MAX_DELAY = 10  # seconds
 WINDOWS = 24  # a time course has about this many points
 
 
 @dataclass(frozen=True, eq=False)
 class BehaviourSample(Cohort):
-    """A cohort's blocks of one kind: one action or two, and signalled or not."""
+    """A cohort's blocks of one kind: one action or two, and signalled or not.
+
+    A design that declares its own ``contrast`` is kept whole, since that may span the kinds.
+    """
 
     signalled: bool
+    contrast: Contrast = PAPER
+
+    @property
+    def difference(self) -> str:
+        """The contrast, in words."""
+        return " − ".join(self.contrast.names)
+
+    @cached_property
+    def lead(self) -> str:
+        """The measure of choice: ``share`` where the two sides are on offer together."""
+        sides = set(self.contrast.names)
+        blocks = (b for r in self.recordings for b in r.blocks if len(b.conditions.earns) == 2)
+        together = any(sides <= {s.condition for s in spells(b, self.contrast)} for b in blocks)
+        return "share" if together else "presses"
+
+    @cached_property
+    def as_paper(self) -> bool:
+        """Whether it is a design like the paper's, and so has the paper's figures and tests."""
+        stated = all(math.isfinite(c.delta_p(action)) for c in self.plan for action in c.earns)
+        one_each = self.actions == 1 or all(c.degraded != "both" for c in self.plan)
+        labelled = any(c.label or c.label_by_action for c in self.plan)
+        return self.contrast == PAPER and stated and one_each and not labelled
 
     @property
     def design(self) -> str:
@@ -54,11 +78,14 @@ class BehaviourSample(Cohort):
     def blocks(self) -> pd.DataFrame:
         """``block_measures`` of the recordings.
 
-        With one action the conditions are different blocks, so presses are scaled to one length.
+        Where the conditions take their turns, presses are scaled to the mean block's length.
         """
-        table = block_measures(self.recordings)
-        if self.actions == 1:
-            table["presses"] = table["presses"] * table["duration"].mean() / table["duration"]
+        table = block_measures(self.recordings, self.contrast)
+        whole = table["cue"] == ""
+        if self.lead == "presses" or not whole.all():
+            table["presses"] = (
+                table["presses"] * table["duration"][whole].mean() / table["duration"]
+            )
         return table
 
 
@@ -72,17 +99,18 @@ def samples(data: Data) -> list[BehaviourSample]:
 
 
 def _split(cohort: Cohort) -> Iterator[BehaviourSample]:
-    found = defaultdict(list)
+    found, contrast = defaultdict(list), contrast_of(cohort.recordings)
     for recording in cohort.recordings:
-        signals = {b.conditions.signalled for b in recording.blocks if b.conditions.p_free}
+        signals = {c.signalled for c in recording.plan if c.free}
         blocks = defaultdict(list)
-        for block in recording.blocks:
+        for block in (block for block in recording.blocks if block.conditions.earns):
             c = block.conditions
-            blocks[len(c.earns), c.signalled if c.p_free else signals == {True}].append(block)
+            kind = len(c.earns), c.signalled if c.free else signals == {True}
+            blocks[kind if contrast == PAPER else (0, False)].append(block)
         for design, own in blocks.items():
             found[design].append(replace(recording, blocks=tuple(own)))
     for (_, signalled), members in sorted(found.items()):
-        yield BehaviourSample(cohort.protocol, cohort.session, tuple(members), signalled)
+        yield BehaviourSample(cohort.protocol, cohort.session, tuple(members), signalled, contrast)
 
 
 def unsignalled_twins(
@@ -90,7 +118,7 @@ def unsignalled_twins(
 ) -> list[BehaviourSample]:
     """For a signalled sample, the unsignalled ones of its session and number of actions."""
     same = (s for s in found if (s.session, s.actions) == (sample.session, sample.actions))
-    return [s for s in same if sample.signalled and not s.signalled]
+    return [s for s in same if sample.signalled and not s.signalled and s.contrast == PAPER]
 
 
 def has_outcomes(recording: Recording) -> bool:
@@ -99,52 +127,94 @@ def has_outcomes(recording: Recording) -> bool:
     return not imported or any(len(block.outcome_times) for block in recording.blocks)
 
 
-def block_measures(data: Data) -> pd.DataFrame:
+def block_measures(data: Data, contrast: Contrast | None = None) -> pd.DataFrame:
     """A row per block and action: its conditions, presses, rating, and the counts behind ΔP.
 
     ``rating`` is of the action against its own snack. ``earned``, ``pressed``, ``free`` and
     ``idle`` are those of ``task.contingency.Counts``, and ``outcomes`` counts all the block's.
+    What the log does not tell is NaN. Where the ``contrast`` (by default, each recording's) is of
+    cues, further rows hold the presses under each kind of ``cue``.
     """
-    design = ["condition", "duration", "p_earn", "p_free", "free_snack", "signalled"]
-    columns = [*KEY, "block", "action", *design, "presses", "rating", *Counts._fields, "outcomes"]
+    design = ["p_earn", "p_free", "free_snack", "signalled", "delta_p_programmed"]
+    counted = ["rating", *Counts._fields, "outcomes"]
     rows = []
     for recording in recordings(data):
-        stored = has_outcomes(recording)
+        key, stored = recording.key.values(), has_outcomes(recording)
+        sides = contrast or contrast_of([recording])
         for b in recording.blocks:
-            c = b.conditions
-            counts = count_contingency(
-                c, b.press_times, b.press_actions, b.outcome_snacks, b.outcome_free
-            )
-            for position, (action, snack) in enumerate(c.earns.items()):
-                free_snack = "same" if snack == c.free_snack else "different"
-                outcomes = (*counts[action], len(b.outcome_times)) if stored else (np.nan,) * 5
+            c, counts = b.conditions, _counts(b, stored)
+            p_free, offered = np.nan if c.p_free is None else c.p_free, list(c.earns.items())
+            for position, cue, label, condition, seconds, presses in spells(b, sides):
+                action, snack = offered[position]
+                same = snack == c.free_snack or snack in c.free
+                free_snack = "same" if same else "different" if c.free_snack or c.free else ""
+                whole = (b.ratings.get((action, snack), np.nan), *counts[position])
                 rows.append(
                     (
-                        *(*recording.key.values(), b.number, action, c.condition(action)),
-                        *(c.duration, c.p_earn, c.p_free, free_snack, c.signalled),
-                        int(np.sum(b.press_actions == position)),
-                        b.ratings.get((action, snack), np.nan),
-                        *outcomes,
+                        *(*key, b.number, action, condition, seconds),
+                        *(c.chance(action), p_free, free_snack, c.signalled, c.delta_p(action)),
+                        *(presses, *((np.nan,) * len(whole) if cue else whole), label, cue),
                     )
                 )
-    return pd.DataFrame(rows, columns=columns)
+    first = [*KEY, "block", "action", "condition", "duration"]
+    return pd.DataFrame(rows, columns=[*first, *design, "presses", *counted, "label", "cue"])
+
+
+def block_counts(b: Block) -> list[Counts]:
+    """What each action's experienced ΔP is made of, in one block."""
+    c, events = b.conditions, (b.press_times, b.press_actions, b.outcome_snacks, b.outcome_free)
+    counts = list(count_contingency(c, *events).values())
+    if len(set(c.earns.values())) == len(c.earns):
+        return counts
+    # Both earn one outcome, which goes to the latest press of the bin that won it.
+    ends = b.outcome_times[~b.outcome_free] - microseconds(c.delay)
+    ends -= ends % microseconds(c.bin) if c.known else 0
+    latest = np.append(b.press_actions, -1)[b.press_times.searchsorted(ends) - 1]
+    return [
+        own._replace(earned=int(np.sum(latest == position))) for position, own in enumerate(counts)
+    ]
+
+
+def _counts(b: Block, stored: bool) -> list[tuple[float, ...]]:
+    """Each action's ``Counts`` and the block's outcomes, as far as they were seen and are known."""
+    outcomes = len(b.outcome_times) if stored and not b.conditions.hidden else np.nan
+    if math.isnan(outcomes) or not b.sourced:
+        return [(*[np.nan] * len(Counts._fields), outcomes)] * 2
+    return [(*counts, outcomes) for counts in block_counts(b)]
+
+
+def label_measures(sample: BehaviourSample) -> pd.DataFrame:
+    """A row per participant and label, with an action's presses a minute and its mean rating."""
+    blocks = block_measures(sample.recordings, sample.contrast)
+    split = blocks.groupby(["participant", "block"])["cue"].transform("max") != ""
+    shown = blocks[~split | (blocks["cue"] != "")].groupby(["participant", "label"])
+    columns = {
+        "press_rate": 60 * shown["presses"].sum() / shown["duration"].sum(),
+        "rating": blocks.groupby(["participant", "label"])["rating"].mean().dropna(),
+    }
+    return pd.DataFrame(columns).reset_index()
 
 
 def condition_measures(sample: BehaviourSample) -> pd.DataFrame:
     """A row per participant and condition, pooled over blocks.
 
-    Columns: mean ``rating``; ``presses`` per block; ``share`` of the presses, in percent (two
-    actions only); ``p_earned`` per bin with a press; experienced ``delta_p``; and the mean
+    Columns: mean ``rating``; ``presses`` per block; ``share`` of the presses, in percent, in blocks
+    that offer both sides; ``p_earned`` per bin with a press; experienced ``delta_p``; and the mean
     ``delay`` from a press to the next outcome. What cannot be computed is NaN.
     """
-    grouped = sample.blocks.groupby(["participant", "condition"])
+    blocks = sample.blocks
+    grouped = blocks.groupby(["participant", "condition"])
     table = grouped[["rating", "presses"]].mean()
-    sums = grouped[["presses", *Counts._fields]].sum(min_count=1)
+    sums = grouped[list(Counts._fields)].sum(min_count=1)
     if sample.actions == 2:
-        presses = sums["presses"].drop("baseline", level="condition", errors="ignore")
+        places = list(zip(*(blocks[n].tolist() for n in ("participant", "block")), strict=True))
+        first, second = (blocks["condition"].to_numpy() == name for name in sample.contrast.names)
+        together = set(compress(places, first)).intersection(compress(places, second))
+        both = blocks[(first | second) & [place in together for place in places]]
+        presses = both.groupby(["participant", "condition"])["presses"].sum()
         table["share"] = 100 * presses / presses.groupby("participant").transform("sum")
     table["p_earned"] = sums["earned"] / sums["pressed"].where(sums["pressed"] > 0)
-    table["delta_p"] = [Counts(*row).delta_p for row in sums[list(Counts._fields)].to_numpy()]
+    table["delta_p"] = [Counts(*row).delta_p for row in sums.to_numpy()]
     table["delay"] = delays(sample).groupby(["participant", "condition"])["delay"].mean()
     return table.reset_index()
 
@@ -152,8 +222,8 @@ def condition_measures(sample: BehaviourSample) -> pd.DataFrame:
 def participant_measures(sample: BehaviourSample) -> pd.DataFrame:
     """A row per participant, with each of ``condition_measures`` three times.
 
-    The columns end in ``_contingent``, ``_degraded`` and ``_difference`` (the first less the
-    second). ``outcomes`` is the mean number per block.
+    The columns end in the names of the contrast's sides, such as ``_contingent`` and ``_degraded``,
+    and in ``_difference`` (the first less the second). ``outcomes`` is the mean number per block.
     """
     return sample.measures.copy()
 
@@ -163,9 +233,10 @@ def _participant_measures(sample: BehaviourSample) -> pd.DataFrame:
     long = condition_measures(sample).set_index(["participant", "condition"])
     by_condition = {
         name: long[long.index.get_level_values(1) == name].droplevel(1).reindex(names)
-        for name in CONDITIONS
+        for name in sample.contrast.names
     }
-    by_condition["difference"] = by_condition["contingent"] - by_condition["degraded"]
+    first, second = by_condition.values()
+    by_condition["difference"] = first - second
     table = pd.DataFrame(
         {f"{m}_{name}": values[m] for m in long.columns for name, values in by_condition.items()}
     )
@@ -192,7 +263,7 @@ def delays(sample: BehaviourSample) -> pd.DataFrame:
         (recording.participant, name, delay)
         for recording in sample.recordings
         for block in recording.blocks
-        for name, delay in _delays(block)
+        for name, delay in _delays(block, sample.contrast)
     ]
     table = pd.DataFrame(rows, columns=["participant", "condition", "delay"])
     return table.astype({"delay": float})
@@ -215,7 +286,8 @@ def time_course(sample: BehaviourSample) -> pd.DataFrame:
             for position, action in enumerate(block.conditions.earns):
                 second = block.press_times[block.press_actions == position] // MICROSECONDS
                 second = second[second < whole]
-                sums[recording.participant, block.conditions.condition(action)] += [
+                name = condition_of(block.conditions, action, sample.contrast)
+                sums[recording.participant, name] += [
                     np.bincount(seconds // width, minlength=windows)
                     for seconds in (np.arange(whole), np.unique(second), second)
                 ]
@@ -226,13 +298,13 @@ def time_course(sample: BehaviourSample) -> pd.DataFrame:
     counts = pd.DataFrame(np.hstack(list(sums.values())).T, index, ["all", "pressed", "presses"])
     table = (counts["pressed"] / counts["all"]).to_frame("p_press")
     if sample.actions == 2:
-        presses = counts["presses"].where(index.get_level_values("condition") != "baseline")
+        presses = counts["presses"].where(index.isin(sample.contrast.names, "condition"))
         table["share"] = 100 * presses / presses.groupby(["participant", "time"]).transform("sum")
     return table.reset_index()
 
 
-def _delays(block: Block) -> Iterator[tuple[str, float]]:
-    names = [block.conditions.condition(action) for action in block.conditions.earns]
+def _delays(block: Block, contrast: Contrast) -> Iterator[tuple[str, float]]:
+    names = [condition_of(block.conditions, action, contrast) for action in block.conditions.earns]
     latest = np.searchsorted(block.press_times, block.outcome_times, side="right") - 1
     presses, times = latest[latest >= 0], block.outcome_times[latest >= 0]
     seconds = (times - block.press_times[presses]) / MICROSECONDS

@@ -19,7 +19,7 @@ EVIDENCE = {
 }
 PLAYED = {
     "source": ("who", "{}"),
-    "contingent_share": ("contingent %", "{:.1f}"),
+    "contingent_share": ("share %", "{:.1f}"),
     "presses": ("lead in presses", "{:.1f}"),
     "rating": ("lead in ratings", "{:.2f}"),
     "presses_per_block": ("presses a block", "{:.0f}"),
@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
     a, models = arguments, get_models(arguments.models)
     with staged(a.out) as folder:
         recorded, tables = recordings(read_logs(a.data, **reading(a))), {}
-        warn_left_out(recorded)
+        warn_left_out(recorded, models)
         if not fittable(recorded):
             raise InputError(f"{a.data}: no human participant can be fitted. For rats, see `rats`.")
         if pooled := [model for model in models if model.pooled]:
@@ -72,13 +72,16 @@ def run(arguments: argparse.Namespace) -> None:
             tables["played"] = summarise_play(play_fitted(recorded, found, a.seed, a.jobs))
         if papers := [model for model in models if not model.pooled]:
             tables["fits"] = fit_recordings(recorded, papers, a.jobs)
+        if papers and len(tables["fits"]):
             tables["comparison"] = comparisons(tables["fits"])
-        tables["left_out"] = left_out(recorded)
+        elif not pooled:
+            raise InputError(f"{a.data}: none of these models can apply. Try the pooled ones.")
+        tables["left_out"] = left_out(recorded, models)
         for name, table in tables.items():
             write_csv(table, folder / f"{name}.csv")
     if pooled:
         _print_pooled(tables["evidence"], tables["played"])
-    if papers:
+    if "comparison" in tables:
         _print_papers(tables["comparison"])
     print(f"\nWrote {', '.join(f'{name}.csv' for name in tables)} to {a.out}")
 
@@ -93,6 +96,7 @@ def _print_pooled(evidence: "pd.DataFrame", played: "pd.DataFrame") -> None:
     for _, table in played.groupby(["protocol", "session", "design"]):
         first = table.iloc[0]
         print(f"{_cohort(first)}, real people beside those fitted to {first.fitted_to}")
+        print(f"Shares and leads are of {first.contrast}.")
         print(_shown(table, PLAYED), end="\n\n")
 
 

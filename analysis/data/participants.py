@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...task.errors import InputError
-from ...task.tables import NoHeaderError, Table, read_table
+from ...task.tables import REMARKS, NoHeaderError, Table, read_table
 
 YES = {"yes", "y", "true", "1", "x"}
 NO = {"no", "n", "false", "0", ""}
@@ -92,7 +92,7 @@ def _listed(
     table: Table, known: list[str], used: Collection[str]
 ) -> tuple[dict[str, tuple[str, str, bool, str]], list[str]]:
     """The table's rows by ID, and notes on what in it is not used."""
-    unused = [name for name in table.columns if name not in (*COLUMNS, *used)]
+    unused = [name for name in table.columns if name not in (*COLUMNS, *REMARKS, *used)]
     for column in unused:
         for meant in {"group", "exclude"}.difference(table.columns):
             if column.startswith(meant[:4]) or sorted(column) == sorted(meant):

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ...task.conditions import Conditions, read_conditions
+from ...task.contrast import Contrast
 from ...task.design import name_designs
 from ...task.errors import InputError
 from ...task.log import MICROSECONDS, Header, microseconds
@@ -38,6 +39,7 @@ class Block:
     run: int = 1
     start: float = 0.0  # seconds on the run's clock
     ratings: Mapping[tuple[str, str], float] = field(default_factory=dict)  # by action and snack
+    sourced: bool = True  # whether the log says which outcomes were free
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +66,20 @@ class Recording:
         """The lowest and highest rating on offer."""
         low, high = next((s for h in self.headers if (s := h.about.get("rating_scale"))), (1, 7))
         return low, high
+
+    @property
+    def plan(self) -> list[Conditions]:
+        """Its blocks' conditions."""
+        return [block.conditions for block in self.blocks]
+
+    @cached_property
+    def contrast(self) -> Contrast | None:
+        """The comparison that its design declares, if it does."""
+        stated = (h.about.get("design", h.about).get("contrast") for h in self.headers)
+        try:
+            return next((Contrast.parse(str(text)) for text in stated if text), None)
+        except ValueError as error:
+            raise InputError(f"participant {self.label}: of the contrast, {error}.") from None
 
     @property
     def group(self) -> str:
@@ -101,8 +117,13 @@ class Cohort:
 
     @cached_property
     def actions(self) -> int:
-        """How many actions its blocks offer."""
-        return count_actions([b for recording in self.recordings for b in recording.blocks])
+        """The most actions that any of its blocks offers."""
+        return max((len(c.earns) for c in self.plan), default=0)
+
+    @cached_property
+    def plan(self) -> list[Conditions]:
+        """The conditions of everyone's blocks."""
+        return [c for recording in self.recordings for c in recording.plan]
 
 
 Data = pd.DataFrame | Iterable[Recording]  # the table from ``read_logs``, or its recordings
@@ -117,11 +138,10 @@ def cohorts(data: Data) -> list[Cohort]:
 
 
 def count_actions(blocks: Sequence[Block]) -> int:
-    """How many actions the blocks offer."""
-    counts = {len(block.conditions.earns) for block in blocks}
-    if len(counts) != 1:
-        raise InputError("a fit needs blocks, all with one action or all with two.")
-    return counts.pop()
+    """The most actions that any of the blocks offers."""
+    if not blocks:
+        raise InputError("a fit needs blocks.")
+    return max(len(block.conditions.earns) for block in blocks)
 
 
 def runs(logs: object) -> Iterator[tuple[Header, dict[str, np.ndarray]]]:
@@ -275,7 +295,10 @@ def _block(header: Header, number: int, rows: dict[str, np.ndarray]) -> Block:
 
     presses = (event == "press") & (times >= 0) & (times < microseconds(conditions.duration))
     outcomes = event == "outcome"
-    snacks = list(conditions.outcomes)
+    if conditions.p_free != 0 and not conditions.free:  # anything may have fallen free
+        others = set(rows["outcome"][outcomes]) - {"", *conditions.outcomes}
+        conditions = replace(conditions, others=tuple(sorted(others)))
+    snacks, sources = list(conditions.outcomes), rows["source"][outcomes]
     actions = _positions(
         rows["action"][presses], list(conditions.earns), f"{where}: a press's action"
     )
@@ -287,10 +310,11 @@ def _block(header: Header, number: int, rows: dict[str, np.ndarray]) -> Block:
         press_actions=distinct % 2,
         outcome_times=times[outcomes],
         outcome_snacks=_positions(rows["outcome"][outcomes], snacks, f"{where}: an outcome"),
-        outcome_free=rows["source"][outcomes] == "free",
+        outcome_free=sources == "free",
         run=header.run,
         start=start,
         ratings=_ratings(rows),
+        sourced="" not in sources,
     )
 
 

@@ -36,7 +36,7 @@ def compare_people(
     The weights are those of the first learner named, so that no result chooses its own model.
     """
     learners = [fit for fit in pooled.fits if fit.model.rule] if pooled else []
-    fits = [fit for fit in learners if fit.model == learners[0].model]
+    fits = [fit for fit in learners if fit.model.name == learners[0].model.name]
     joint = list(_over_sessions(fits))
     values = _join(
         [*map(behaviour_values, samples), *map(weight_values, joint)],
@@ -74,7 +74,7 @@ def _retests(
     for sample in samples:
         visits[sample.protocol, sample.design, ""][sample.session] = scores(sample)
     for fit in fits:
-        weights = [name for part in fit.parts for name in part.part.weights]
+        weights = [name for part in fit.parts for name in part.measured]
         for session, rows in fit.estimates.groupby("session"):
             wide = rows.pivot(index="participant", columns="parameter", values="estimate")
             visits[fit.cohort.protocol, "", fit.model.name][str(session)] = wide[weights]

@@ -8,14 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ..behaviour.statistics import Result, holm
+from ..models.pooled.beliefs import MAIN_WEIGHTS
 from .predictors import GROUP, SESSION, Predictors, coded, levels
 from .regression import regress
 
-PRIMARY = (
-    ("share", "presses"),
-    ("rating",),
-    ("background", "own"),
-)  # the first of each that exists
+PRIMARY = (("share", "presses"), ("rating",), MAIN_WEIGHTS)  # the first of each that exists
 UNIT = ["protocol", "design", "model", "measure"]
 COLUMNS = [
     *(*UNIT, "term", "contrast", "n", "estimate", "low", "high", "p", "p_adjusted", "primary"),

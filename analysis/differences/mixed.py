@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
+from ..behaviour.labels import PAPER
 from ..behaviour.measures import BehaviourSample, block_measures
 from ..behaviour.statistics import ALPHA, NO_SPREAD, TOO_FEW
 from ..data.keys import with_key
@@ -34,14 +35,9 @@ def mixed_models(sample: BehaviourSample, predictors: Predictors) -> pd.DataFram
 
     Each person has their own intercept and slope. Groups may differ in both, and covariates too.
     """
-    pairs = [
-        (r, b.conditions, a)
-        for r in sample.recordings
-        for b in r.blocks
-        for a in b.conditions.earns
-    ]
-    blocks = sample.blocks.assign(**{CONTINGENCY: [c.delta_p(action) for _, c, action in pairs]})
-    blocks["press_rate"] = 60 * block_measures(sample.recordings)["presses"] / blocks["duration"]
+    blocks = block_measures(sample.recordings, PAPER)
+    blocks[CONTINGENCY] = blocks["delta_p_programmed"].round(9)
+    blocks["press_rate"] = 60 * blocks["presses"] / blocks["duration"]
     people = predictors.table.reindex(blocks["participant"])[predictors.common].set_axis(
         blocks.index
     )

@@ -30,7 +30,7 @@ def weight_values(fit: CohortFit) -> pd.DataFrame:
     quadratic, population = acting.pooling.quadratic, acting.pooling.population.first
     assert quadratic
     people = pd.DataFrame([recording.key for recording in fit.cohort.recordings])
-    for name in (*acting.part.learnt, *(n for n in MAIN_HABITS if n in acting.part.habits)):
+    for name in (n for n in (*acting.part.learnt, *MAIN_HABITS) if n in acting.measured):
         place, variance = acting.part.weights.index(name), population.variance * LOOSENING
         variance[0, place] *= FLAT
         means, covariance = quadratic.posterior(population._replace(variance=variance))

@@ -12,6 +12,7 @@ from ..behaviour.hypotheses import scores
 from ..behaviour.measures import BehaviourSample
 from ..behaviour.statistics import NO_SPREAD, TOO_FEW
 from ..data.keys import with_key
+from ..data.recordings import Block
 from ..inference.evidence import cohort_fitter
 from ..inference.hierarchy import CohortFit, last_block
 
@@ -25,16 +26,13 @@ COLUMNS += ["low", "high", "usable", "note"]
 def behaviour_halves(sample: BehaviourSample) -> pd.DataFrame:
     """Split-half reliability of the scores. Blocks go to the halves in turn, by condition."""
 
+    def kind(block: Block) -> tuple:
+        c = block.conditions
+        return c.name, c.p_free or 0, list(c.label_by_action.items())
+
     def half(first: int) -> pd.DataFrame:
         people = [
-            replace(
-                r,
-                blocks=tuple(
-                    sorted(r.blocks, key=lambda b: (b.conditions.name, b.conditions.p_free or 0))[
-                        first::2
-                    ]
-                ),
-            )
+            replace(r, blocks=tuple(sorted(r.blocks, key=kind)[first::2]))
             for r in sample.recordings
             if len(r.blocks) > 1
         ]
@@ -56,7 +54,8 @@ def weight_halves(fit: CohortFit) -> pd.DataFrame:
     parts = cohort_fitter(fit.cohort, seen).fit(fit.model, fit.shared[0]).parts
     names = [name for part in parts for name in part.part.weights]
     weights = np.concatenate([part.pooling.weights for part in parts], axis=2)
-    first, second = (pd.DataFrame(half[both], columns=names) for half in weights)
+    measured = [name for part in fit.parts for name in part.measured]
+    first, second = (pd.DataFrame(half[both], columns=names)[measured] for half in weights)
     return _table(key, _halves(first, second))
 
 

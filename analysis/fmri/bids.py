@@ -26,9 +26,17 @@ COLUMNS: dict[str, dict[str, Any]] = {
             "signal": "The light that comes before a signalled free snack.",
             "button": "A button pressed outside a block.",
             "block": "A finished block, without its tail.",
-            "unfinished_block": "A block that was cut short.",
+            "unfinished_block": "A block that was cut short, damaged or ruled out as spoilt.",
             "rating_period": "The time given to the ratings after a block.",
             "rating": "A causal rating, at the time it was logged.",
+            "answer": "Any other rating, at the time it was logged.",
+            "cue": "One or more coloured lights.",
+            "instructions": "Pages of instructions.",
+            "quiz": "A quiz on the instructions.",
+            "questions": "Ratings that are a phase of their own.",
+            "picture": "A picture.",
+            "video": "A video.",
+            "rest": "A rest.",
         },
     },
     "block": {"Description": "The block's number, from 1."},
@@ -38,6 +46,9 @@ COLUMNS: dict[str, dict[str, Any]] = {
             "left_degraded": "The left action's snack also falls for free.",
             "right_degraded": "The right action's snack also falls for free.",
             "neither_degraded": "No snack falls for free.",
+            "both_degraded": "Both actions' snacks also fall for free.",
+            "no_action": "There is nothing to press.",
+            "unknown": "The log does not say what falls for free.",
             "same": "One action; the free snack is its own.",
             "different": "One action; the free snack is another.",
         },
@@ -46,17 +57,15 @@ COLUMNS: dict[str, dict[str, Any]] = {
     "action": {"Description": "The side that was pressed, that earned the snack, or was rated."},
     "outcome": {"Description": "The snack that was shown or rated."},
     "source": {"Description": "Whether the snack was earned or free. No model is told this."},
-    "rating": {"Description": "How causal the action was rated."},
+    "rating": {"Description": "How causal the action was rated, or another question's answer."},
+    "label": {"Description": "The protocol's label for the action in this block."},
+    "stimulus": {"Description": "A cue's colours, what a question asked, or a phase's name."},
     "delta_ao": {"Description": "Update to the current action's belief about its own snack."},
     "delta_xo": {"Description": "Update to the background's belief about the current snack."},
     "prediction_error": {"Description": "The current snack (0 or 1), less the summed expectation."},
     "covariance": {"Description": "Positive when action and background beliefs move together."},
     "delta_other": {"Description": "Update to the other action's belief about the current snack."},
 }
-PLACEMENT = (
-    "A press carries the update that it makes if no snack follows. An outcome carries the whole "
-    "update of the step that it goes to. Values are not centred."
-)
 README = """\
 Events of the vending-machine task, written by vending-task.
 
@@ -122,11 +131,14 @@ def _is_ours(sidecar: Path) -> bool:
 
 def _sidecar(run: Run, name: Name) -> dict[str, Any]:
     zero = "the start of the first stored volume" if run.scan else "the log's zero (no scan)"
+    labels = dict.fromkeys(run.events["condition"].dropna(), "From the protocol's own labels.")
+    levels = labels | COLUMNS["condition"]["Levels"]
     return {
         "TaskName": name["task"],
         "onset": {"Description": f"Seconds from {zero}.", "Units": "s"},
         "duration": {"Description": "A period's length; 0 for other events.", "Units": "s"},
-        **COLUMNS,
+        **{column: about for column, about in COLUMNS.items() if column in run.events},
+        "condition": COLUMNS["condition"] | {"Levels": levels},
         OURS: {
             "Version": version(SOFTWARE),
             "Log": run.key,
@@ -136,7 +148,7 @@ def _sidecar(run: Run, name: Name) -> dict[str, Any]:
             "ParametersFittedTo": run.learning.fitted,
             "ParametersSetByUser": run.learning.fixed,
             "Parameters": run.learning.values,
-            "Placement": PLACEMENT,
+            "Placement": f"{run.learning.placement} Values are not centred.",
         },
     }
 

@@ -17,6 +17,7 @@ RESPONSE_SECONDS = 32.0
 PAPER_TR, PAPER_INFLATION = 2.91, 1.23
 # The modulators that share a model. Each is tested as if it came last, after the others.
 MODELS = (("delta_ao", "delta_xo"), ("prediction_error",), ("covariance",), ("delta_other",))
+SHOWN = ("instructions", "quiz", "questions", "picture", "video")
 PRESS_RATE = "press_rate"
 TESTED = MODULATORS | {PRESS_RATE: "Press rate"}
 PAIRS = {f"r_{one}_{other}": (one, other) for one, other in combinations(MODULATORS, 2)}
@@ -35,7 +36,7 @@ def conditions(run: Run) -> dict[str, Train]:
     """The unmodulated conditions of every model, some of them empty. ``event`` comes first.
 
     ``event`` is each press and outcome that the model learns from. The other presses and outcomes
-    are those in a tail or an unfinished block, and signalled outcomes.
+    are those in a tail, a hidden block or one that does not count, and outcomes with no update.
     """
     kind, modelled = run.events["trial_type"].to_numpy(), _modelled(run)
     chosen = {
@@ -44,6 +45,16 @@ def conditions(run: Run) -> dict[str, Train]:
         "other_outcome": (kind == "outcome") & ~modelled,
         **{name: kind == name for name in ("signal", "rating_period", "unfinished_block")},
     }
+    return {name: _train(run, rows) for name, rows in chosen.items()} | stimuli(run)
+
+
+def stimuli(run: Run) -> dict[str, Train]:
+    """The run's cues, by colour, and the phases that show something. Rest is the baseline."""
+    kind = run.events["trial_type"].to_numpy()
+    chosen = {name: kind == name for name in SHOWN if name in kind}
+    for colours in sorted(set(run.events["stimulus"][kind == "cue"])) if "cue" in kind else ():
+        own = (kind == "cue") & (run.events["stimulus"] == colours).to_numpy()
+        chosen[f"cue_{colours.replace('+', '_')}"] = own
     return {name: _train(run, rows) for name, rows in chosen.items()}
 
 
@@ -67,7 +78,7 @@ def beside_presses(run: Run) -> dict[str, Train]:
     """The other conditions of the press rate's model, some of them empty."""
     kind = run.events["trial_type"].to_numpy()
     names = ("outcome", "signal", "block", "rating_period", "unfinished_block")
-    return {name: _train(run, kind == name) for name in names}
+    return {name: _train(run, kind == name) for name in names} | stimuli(run)
 
 
 def tested(run: Run, times: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,12 +1,13 @@
 """One run's log as a table of events, with a model's updates at each press and outcome."""
 
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...task.conditions import read_conditions
+from ...task.conditions import Conditions, read_conditions, tidy_label
 from ...task.log import MICROSECONDS, check_name, microseconds
 from ...task.log_reader import finished_blocks
 from ..data.recordings import Block
@@ -14,7 +15,8 @@ from .updates import MODULATORS
 
 Rows = Mapping[str, np.ndarray]
 Learned = tuple[Block, np.ndarray, np.ndarray]  # a block, with what ``updates`` gives for it
-MOMENTS = ("press", "outcome", "signal", "button", "rating")
+MOMENTS = ("press", "outcome", "signal", "button", "rating", "answer")
+PHASES = {"rating": "questions"}  # the other phases go by their kinds
 
 
 def event_table(rows: Rows, learned: list[Learned], zero: float) -> pd.DataFrame:
@@ -35,30 +37,47 @@ def event_table(rows: Rows, learned: list[Learned], zero: float) -> pd.DataFrame
     keep = np.isin(event, MOMENTS) & (time >= time[event == "block_start"][0])
     keep[_repeated_presses(rows)] = False
     for row, kind, end in _periods(rows):
-        keep[row], kinds[row], durations[row] = True, kind, end - time[row]
+        inside = event[row] != "phase_start" or time[row] >= zero
+        keep[row], kinds[row], durations[row] = inside, kind, end - time[row]
 
     for snack in set(rows["outcome"][keep]) - {""}:
         check_name("a snack's name", snack)
     numbers, designs = rows["block"][keep], _designs(rows)
-    condition, p_free = zip(*(designs.get(n, ("", np.nan)) for n in numbers.tolist()), strict=True)
+    blocks = [designs.get(number) for number in numbers.tolist()]
+    condition, p_free = [c.name if c else "" for c in blocks], [c and c.p_free for c in blocks]
     columns: dict[str, Any] = {
         "onset": np.round(time[keep] - zero, 6),
         "duration": np.round(durations[keep], 6),
         "trial_type": _words(kinds[keep]),
         "block": pd.arrays.IntegerArray(numbers, numbers == 0),
         "condition": _words(np.array(condition, object)),
-        "p_free": p_free,
+        "p_free": np.array(p_free, float),
         **{name: _words(rows[name][keep]) for name in ("action", "outcome", "source")},
-        "rating": np.where(event == "rating", rows["value"], np.nan)[keep],
+        "rating": np.where(np.isin(event, ("rating", "answer")), rows["value"], np.nan)[keep],
         **dict(zip(MODULATORS, modulators[keep].T + 0.0, strict=True)),
     }
+    if any(c.label_by_action for c in designs.values()):
+        pairs = zip(blocks, rows["action"][keep], strict=True)
+        labels = [c.label_by_action.get(action, "") if c else "" for c, action in pairs]
+        columns["label"] = _words(np.array(labels, object))
+    if (named := keep & np.isin(event, ("cue", "answer", "phase_start"))).any():
+        shown = np.full(len(event), "", object)
+        shown[named] = [_stimulus(rows, row) for row in np.flatnonzero(named).tolist()]
+        columns["stimulus"] = _words(shown[keep])
     return pd.DataFrame(columns)
+
+
+def _stimulus(rows: Rows, row: int) -> str:
+    """A cue's colours, what a question asked, or a phase's name."""
+    phase = rows["event"][row] == "phase_start"
+    name = json.loads(rows["detail"][row] or "{}").get("name", "") if phase else rows["note"][row]
+    return tidy_label(str(name))
 
 
 def _steps(rows: Rows, presses: np.ndarray, block: Block) -> tuple[np.ndarray, np.ndarray]:
     """Those of the rows ``presses`` that are steps, and their places among the block's presses."""
     times = np.rint(rows["time"][presses] * MICROSECONDS).astype(np.int64)
-    second = rows["action"][presses] != next(iter(block.conditions.earns))
+    second = rows["action"][presses] != next(iter(block.conditions.earns), "")
     logged = 2 * (times - microseconds(block.start)) + second
     _, where, which = np.intersect1d(
         logged, 2 * block.press_times + block.press_actions, return_indices=True
@@ -74,7 +93,7 @@ def _repeated_presses(rows: Rows) -> np.ndarray:
 
 
 def _periods(rows: Rows) -> Iterator[tuple[int, str, float]]:
-    """The first row, kind and end of each block and rating period. A cut one ends with the log."""
+    """The first row, kind and end of each period. One that was cut ends with the log."""
     event, time, block = rows["event"], rows["time"], rows["block"]
 
     def ends(mark: str) -> dict[int, float]:
@@ -86,17 +105,17 @@ def _periods(rows: Rows) -> Iterator[tuple[int, str, float]]:
         yield row, kind, blocks.get(block[row], time[-1])
     for row in np.flatnonzero(event == "rating_start").tolist():
         yield row, "rating_period", ratings.get(block[row], time[-1])
+    for start, end in (("cue", "cue_end"), ("phase_start", "phase_end")):
+        closes = np.append(time[event == end], time[-1])
+        for row, close in zip(np.flatnonzero(event == start).tolist(), closes, strict=False):
+            kind = "cue" if start == "cue" else rows["note"][row]
+            yield row, PHASES.get(kind, kind), close
 
 
-def _designs(rows: Rows) -> dict[int, tuple[str, float]]:
-    """Each block's condition and ``p_free``."""
+def _designs(rows: Rows) -> dict[int, Conditions]:
     starts = rows["event"] == "block_start"
-    conditions = [read_conditions(detail) for detail in rows["detail"][starts]]
-    numbers = rows["block"][starts].tolist()
-    return {
-        n: (c.name, np.nan if c.p_free is None else c.p_free)
-        for n, c in zip(numbers, conditions, strict=True)
-    }
+    conditions = map(read_conditions, rows["detail"][starts])
+    return dict(zip(rows["block"][starts].tolist(), conditions, strict=True))
 
 
 def _words(words: np.ndarray) -> pd.Categorical:

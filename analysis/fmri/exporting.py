@@ -22,6 +22,7 @@ from .design import (
     conditions,
     modulators,
     presses,
+    stimuli,
     variance_inflation,
 )
 from .names import Name, folder, names_in, own_names, stem
@@ -107,7 +108,7 @@ def _write_spm(run: Run, start: Path) -> None:
             _save_spm(f"{start}_{last}.mat", trains, {name: available[name] for name in order})
     if blocks := block_conditions(run):
         rest = {n: trains[n] for n in ("rating_period", "unfinished_block") if n in trains}
-        _save_spm(f"{start}_blocks.mat", blocks | rest, {})
+        _save_spm(f"{start}_blocks.mat", blocks | rest | stimuli(run), {})
     pressing = {PRESS_RATE: presses(run)} | beside_presses(run)
     if len(pressing[PRESS_RATE].onsets):
         filled = {name: train for name, train in pressing.items() if len(train.onsets)}

@@ -153,8 +153,8 @@ def _methods(first: Series, options: Options) -> list[str]:
     )
     paragraphs = [
         f"Updates came from the {learning.model} model, {fitted}. They were centred, and modulated "
-        "a stick function of presses and outcomes. A press carried the update that it makes if no "
-        "outcome follows, and an outcome the whole update of its step. ΔAO and ΔXO shared a model, "
+        f"a stick function of presses and outcomes. {learning.placement} "
+        "ΔAO and ΔXO shared a model, "
         "and each was adjusted for the other. Every other modulator had a model of its own. "
         "So had the press rate, which was every press, beside the outcomes and the blocks.",
         f"Images were smoothed by {options.smoothing:g} mm and scaled to per cent of each voxel's "

@@ -20,6 +20,8 @@ from ..inference.fitting import fit_group, fit_recordings, fittable, unfit_reaso
 from ..models.catalogue import ModelName, get_model
 from ..models.model import Model
 from ..models.parameter import complete
+from ..models.pooled.habit import TICK
+from ..models.rule import TRACE_SECONDS
 from .events import Learned, Rows, event_table
 from .scans import RunKey, ScanFacts, read_scans, run_key, run_label
 from .timing import Scan, locate_scan
@@ -43,6 +45,22 @@ class Learning:
     fixed: tuple[str, ...]
     values: Values
     scales: Values
+    pooled: bool = False
+
+    @property
+    def placement(self) -> str:
+        """Which update each event carries, in sentences."""
+        if self.pooled:
+            return (
+                f"The learner ran in time, in steps of {TICK} s, on traces that faded over "
+                f"{TRACE_SECONDS:g} s. A press carried the update of one second with no outcome, "
+                "and an outcome that of one second that held it, from the beliefs and traces at "
+                "that moment."
+            )
+        return (
+            "A press carried the update that it makes if no outcome follows, and an outcome the "
+            "whole update of its step."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +150,7 @@ def prepare_runs(
         own = values.get(recording, {})
         learned = _learn(recording, chosen, own)
         scales = _spreads(learned) if parameters == "individual" else {}
-        learning = Learning(chosen.name, parameters, tuple(fixed or ()), own, scales)
+        learning = Learning(chosen.name, parameters, tuple(fixed or ()), own, scales, chosen.pooled)
         scan = locate_scan(header, rows, facts)
         zero = scan.start if scan else 0.0
         events = event_table(rows, [each for each in learned if each[0].run == header.run], zero)
@@ -204,6 +222,8 @@ def _parameter_values(
             logger.warning(f"No modulators in {cohort.label}, {reason}: {', '.join(who)}")
         if not (members := fittable(cohort.recordings)):
             continue
+        if why := model.misfit([c for member in members for c in member.plan]):
+            raise InputError(f"{model.name} cannot follow {cohort.label}: {why}.")
         if model.pooled:
             values |= dict.fromkeys(
                 members, _shared(replace(cohort, recordings=tuple(members)), model, fixed)
@@ -226,8 +246,6 @@ def _parameter_values(
 def _shared(cohort: Cohort, model: Model, fixed: Mapping[str, float]) -> Values:
     """The pooled fit's values of the rule's parameters. One near a bound takes its default."""
     known, fitter = complete(model.name, model.shared, fixed), cohort_fitter(cohort)
-    if why := model.misfit(fitter.plan):
-        raise InputError(f"{model.name} cannot follow {cohort.label}: {why}.")
     fitted = dict(fitter.fit(model, fixed, 1).shared[0])
     for p in (p for p in model.shared if p.name not in fixed):
         low, *_, high = p.values(21)[1:-1]
@@ -244,7 +262,7 @@ def _learn(recording: Recording, model: Model, values: Values) -> list[Learned]:
         return []
     traces = zip(recording.blocks, model.trace(recording.blocks, values), strict=True)
     learned = [(block, *updates(block, trace)) for block, trace in traces]
-    if not all(np.isfinite(at_presses[:, :3]).all() for _, at_presses, _ in learned):
+    if not all(np.isfinite(at[:, :3]).all() or b.conditions.hidden for b, at, _ in learned):
         raise InputError(f"{recording.label}: {model.name}'s beliefs are not finite at {values}.")
     return learned
 

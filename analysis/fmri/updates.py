@@ -5,11 +5,14 @@ yet known. An outcome carries, at its onset, the whole update of the step that i
 a press or a wait. A signalled outcome goes to no step, and so carries nothing.
 
 The *current* outcome is a press's own snack, or the snack shown. The *current* action is the one
-pressed, or the one that earns the snack shown. Earned and free outcomes are treated alike.
+pressed, or the one that earns the snack shown. Earned and free outcomes are treated alike. Where
+both actions earn it, that is the one last pressed. With no current action, or where outcomes are
+hidden, an event carries nothing.
 """
 
 import numpy as np
 
+from ...task.rules import NONE
 from ..data.recordings import Block
 from ..models.model import Trace, Updates
 
@@ -28,23 +31,38 @@ def updates(block: Block, trace: Trace) -> tuple[np.ndarray, np.ndarray]:
 
     NaN stands where the model or the block has no such quantity.
     """
-    actions = len(block.conditions.earns)
+    c = block.conditions
+    own = np.array([c.outcomes.index(snack) for snack in c.earns.values()], np.int64)
     return (
-        _modulators(trace.presses, block.press_actions, 0, actions),
-        _modulators(trace.outcomes, block.outcome_snacks, 1, actions),
+        _modulators(trace.presses, own, block.press_actions, own[block.press_actions], 0),
+        _modulators(trace.outcomes, own, _earners(block, own), block.outcome_snacks, 1),
     )
 
 
-def _modulators(made: Updates, snack: np.ndarray, observed: int, actions: int) -> np.ndarray:
-    """``snack`` is each event's current outcome."""
-    rows = np.arange(len(snack))
-    action = np.minimum(snack, actions - 1)  # a lone action stays current at a different snack
-    return np.column_stack(
+def _earners(block: Block, own: np.ndarray) -> np.ndarray:
+    """Each outcome's current action. A lone action stays current at a different snack."""
+    if len(own) < 2:
+        return np.full(len(block.outcome_snacks), len(own) - 1)
+    latest = np.append(block.press_actions, 0)[
+        block.press_times.searchsorted(block.outcome_times) - 1
+    ]
+    left, right = block.outcome_snacks == own[:, None]
+    return np.select([left & right, left, right], [latest, 0, 1], NONE)
+
+
+def _modulators(
+    made: Updates, own: np.ndarray, action: np.ndarray, snack: np.ndarray, observed: int
+) -> np.ndarray:
+    """``own`` is each action's outcome, and ``action`` and ``snack`` each event's current ones."""
+    found, rows = np.full((len(snack), len(MODULATORS)), np.nan), np.flatnonzero(action != NONE)
+    action, snack = action[rows], snack[rows]
+    found[rows] = np.column_stack(
         [
-            made.change[rows, action, action],
+            made.change[rows, action, own[action]],
             made.change[rows, BACKGROUND, snack],
             observed - made.expected[rows, snack],
             made.covariance[rows, action],
-            made.change[rows, 1 - action, snack] if actions == 2 else np.full(len(rows), np.nan),
+            made.change[rows, 1 - action, snack] if len(own) == 2 else np.full(len(rows), np.nan),
         ]
     )
+    return found

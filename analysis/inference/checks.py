@@ -12,6 +12,7 @@ from ..data.recordings import Recording
 from ..jobs import Workers
 from ..models.model import Model
 from .cohort import FittedCohort
+from .fitting import applicable
 from .hierarchy import Hierarchy, hierarchical_fit
 from .intervals import profile_intervals
 from .validation import cross_validate, predictive_checks
@@ -77,11 +78,12 @@ def scrutinise(
 ) -> ModelChecks:
     """Run the slow checks on one of ``analyse``'s cohorts. ``models`` are those it fitted."""
     recorded, workers = cohort.recordings, workers or Workers(jobs)
+    models = applicable(models, cohort)
     curves = list(_curves(OBSERVED, recorded))
     for model in models:
         fits = rows_of(cohort.fits, {"model": model.name})
         played = predictive_checks(recorded, fits, [model], repeats=REPEATS, seed=seed)
-        curves += _curves(model.name, played[model.name])
+        curves += _curves(model.name, played.get(model.name, []))
     return ModelChecks(
         cohort=cohort,
         seed=seed,
@@ -95,8 +97,8 @@ def scrutinise(
 def _curves(source: str, recorded: Sequence[Recording]) -> Iterator[pd.DataFrame]:
     """With two actions the models explain which is pressed, and with one, whether it is."""
     for sample in samples(recorded):
-        course, measure = time_course(sample), "share" if sample.actions == 2 else "p_press"
+        course, measure = time_course(sample), "share" if sample.lead == "share" else "p_press"
         if measure == "share":
-            course = rows_of(course, {"condition": "contingent"})
+            course = rows_of(course, {"condition": sample.contrast.names[0]})
         curve = course.groupby(["condition", "time"])[measure].agg(["mean", "sem"]).reset_index()
         yield with_key(sample.key | {"source": source, "measure": measure}, curve)

@@ -15,7 +15,7 @@ from ..data.recordings import Cohort, Data, cohorts
 from ..jobs import Workers
 from ..models.catalogue import ModelName, get_model, get_models
 from ..models.model import Model
-from ..models.pooled.beliefs import BLIND_WEIGHTS
+from ..models.pooled.beliefs import BLIND
 from ..models.pooled.model import HABIT, PooledModel
 from .fitting import fittable
 from .hierarchy import CohortFit, Fitter, last_block
@@ -164,9 +164,10 @@ def _beyond_blind_twin(fitter: Fitter, fitted: CohortFit) -> float:
     do that as well. A rule's own terms and lapse are on both sides.
     """
     assert isinstance(fitted.model, PooledModel)
+    twins = tuple(BLIND + name for name in fitted.model.beliefs)
     blind, both = (
         fitter.refit(fitted, replace(fitted.model, beliefs=beliefs)).losses[:, 0]
-        for beliefs in (BLIND_WEIGHTS, (*fitted.model.beliefs, *BLIND_WEIGHTS))
+        for beliefs in (twins, (*fitted.model.beliefs, *twins))
     )
     return _above_zero(pd.DataFrame(blind - both))[1][0]
 
@@ -194,6 +195,8 @@ def _scores(fit: CohortFit) -> dict[str, object]:
     totals = {part.part.name: part.losses for part in fit.parts}
     widths = np.array([high - low for low, high in (r.rating_scale for r in fit.cohort.recordings)])
     squares, ratings = totals["rating"].T
+    rated = {b.number for r in fit.cohort.recordings for b in r.blocks if b.ratings}
+    ratings = ratings * (len(rated) > 1)  # with its one rated block held out, a fit knows nothing
     return {
         "model": fit.model.name,
         "participants": len(widths),

@@ -17,7 +17,7 @@ from ..models.catalogue import ModelName, get_models
 from ..models.model import Model
 from ..models.parameter import Values
 from ..models.parts import LAPSE, Logistic, Part, Rows
-from .fitting import fittable
+from .fitting import applicable, fittable
 from .pooling import Person, Pooling, Population, held_out_losses, pool, units_of
 from .sharing import HUGE, share
 
@@ -45,6 +45,13 @@ class PartFit:
     pooling: Pooling
     losses: np.ndarray
 
+    @property
+    def measured(self) -> dict[str, int]:
+        """The places of the weights that anyone's data bear on. The rest are the prior's alone."""
+        assert self.pooling.quadratic
+        information = np.einsum("pww->w", self.pooling.quadratic.information[0])
+        return {name: at for at, name in enumerate(self.part.weights) if information[at] > 0}
+
 
 @dataclass(frozen=True, eq=False)
 class CohortFit:
@@ -62,8 +69,8 @@ class CohortFit:
         rows = [(name, value, 0.0) for name, value in self.shared[0].items()]
         for fit in self.parts:
             mean, variance = fit.pooling.population
-            rows += zip(fit.part.weights, mean[0], np.sqrt(variance[0]), strict=True)
-            rows += [(name, fit.pooling.noise[0], 0.0) for name in fit.part.link.noise]
+            rows += [(n, mean[0, at], np.sqrt(variance[0, at])) for n, at in fit.measured.items()]
+            rows += [(n, fit.pooling.noise[0], 0.0) for n in fit.part.link.noise if fit.measured]
         table = pd.DataFrame(rows, columns=["parameter", "mean", "sd"])
         return with_key(self.cohort.key | {"model": self.model.name}, table)
 
@@ -78,8 +85,9 @@ class CohortFit:
         for fit in self.parts:
             assert fit.pooling.quadratic
             mean, covariance = fit.pooling.quadratic.posterior(fit.pooling.population.first)
-            means[list(fit.part.weights)] = mean[0]
-            sds[list(fit.part.weights)] = np.sqrt(np.einsum("pww->pw", covariance[0]))
+            names, places = list(fit.measured), list(fit.measured.values())
+            means[names] = mean[0][:, places]
+            sds[names] = np.sqrt(np.einsum("pww->pw", covariance[0]))[:, places]
         return pd.DataFrame(
             {
                 "participant": np.repeat(people, means.shape[1]),
@@ -112,7 +120,7 @@ class Fitter:
     ) -> None:
         self.cohort, self.people, self.borrowed = cohort, cohort.recordings, borrowed
         self.seen = np.ones((1, last_block(cohort) + 1), bool) if seen is None else seen
-        self.plan = [block.conditions for person in self.people for block in person.blocks]
+        self.plan = cohort.plan
         self._habits: dict[tuple, tuple[Callable[[int], Rows], PartFit]] = {}
 
     def fit(self, model: Model, given: Values | None = None, parts: int = 3) -> CohortFit:
@@ -120,6 +128,7 @@ class Fitter:
 
         To fit several models in threads, first fit one that has the same habits.
         """
+        model = model.adapted(self.plan)
         acting, *others = model.parts(self.plan)[:parts]
         known = {**(self.borrowed(model)["mean"] if self.borrowed else {}), **(given or {})}
         start = {p.name: float(known.get(p.name, p.default)) for p in model.shared}
@@ -229,7 +238,8 @@ def hierarchical_fit(
     jobs: int | None = None,
 ) -> Hierarchy:
     """Fit each model, by default the paper's, to each protocol and session's people together."""
-    tasks = [(c, m) for c in cohorts(fittable(recorded)) for m in get_models(models, pooled=False)]
+    chosen = get_models(models, pooled=False)
+    tasks = [(c, m) for c in cohorts(fittable(recorded)) for m in applicable(chosen, c)]
     if not tasks:
         raise InputError("nobody can be fitted.")
     tables = (workers or Workers(jobs)).map(_intervals, tasks, "hierarchical fits")
@@ -243,7 +253,8 @@ def last_block(cohort: Cohort) -> int:
 
 def _intervals(task: tuple[Cohort, Model]) -> Hierarchy:
     cohort, model = task
-    fitted, parameters = Fitter(cohort).fit(model), model.parameters(cohort.actions)
+    fitted = Fitter(cohort).fit(model)
+    parameters = fitted.model.parameters(cohort.actions)
     tables = []
     for table in (fitted.estimates, fitted.population.rename(columns={"mean": "estimate"})):
         low, high = (

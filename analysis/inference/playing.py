@@ -13,13 +13,23 @@ from ..data.keys import with_key
 from ..data.recordings import Data, Recording, cohorts
 from ..jobs import Workers
 from ..models.model import Model
+from ..models.parameter import Values
 from ..planning.simulation import play
 from .evidence import Pooled
 
 REAL = "participants"
 RUNS = 150  # a small cohort plays several times, to reach about this many
 MEASURES = ("share", "presses", "rating", "presses_per_block", "switches")
-COLUMNS = ["protocol", "session", "design", "fitted_to", "source", "participant", "repeat"]
+COLUMNS = [
+    "protocol",
+    "session",
+    "design",
+    "contrast",
+    "fitted_to",
+    "source",
+    "participant",
+    "repeat",
+]
 Task = tuple[Sequence[Recording], Model, Mapping[Any, Any], str]
 
 
@@ -28,7 +38,8 @@ def play_fitted(logs: Data, pooled: Pooled, seed: int = 1, jobs: int | None = No
 
     A cohort that stores no outcomes cannot be fitted, so it is predicted from its people's
     estimates in another protocol, named in ``fitted_to``. ``share``, ``presses`` and ``rating`` are
-    contingent less degraded, and ``switches`` is the percentage of presses that change key.
+    the ``contrast``, and ``switches`` is the percentage of presses that change key. A design whose
+    probabilities are unknown cannot be played.
     """
     tasks: list[Task] = []
     tables: list[pd.DataFrame] = []
@@ -43,9 +54,12 @@ def play_fitted(logs: Data, pooled: Pooled, seed: int = 1, jobs: int | None = No
         for index, fit in enumerate(f for f in sources if f.cohort is sources[0].cohort):
             wide = fit.estimates.pivot(index="participant", columns="parameter", values="estimate")
             people = [r for r in cohort.recordings if r.blocks and r.participant in wide.index]
-            plan = [block.conditions for person in people for block in person.blocks]
-            if people and not fit.model.misfit(plan):
-                tasks.append((people, fit.model, wide.to_dict("index"), fit.cohort.protocol))
+            plan = [c for person in people for c in person.plan]
+            if people and all(c.known for c in plan) and not fit.model.misfit(plan):
+                model = fit.model.adapted(plan)
+                estimates: dict[Any, Any] = wide.to_dict("index")
+                values = {who: model.adopt(own) for who, own in estimates.items()}
+                tasks.append((people, model, values, fit.cohort.protocol))
                 if not index:
                     tables += play_measures(
                         people, {"fitted_to": fit.cohort.protocol, "source": REAL}
@@ -59,17 +73,7 @@ def play_fitted(logs: Data, pooled: Pooled, seed: int = 1, jobs: int | None = No
         )
         seeds = np.random.SeedSequence(seed).generate_state(repeats * len(people)).tolist()
         copies = [
-            replace(
-                r,
-                participant=f"{r.participant} {repeat}",
-                blocks=play(
-                    [b.conditions for b in r.blocks],
-                    model,
-                    values[r.participant],
-                    seeds.pop(),
-                    scale=r.rating_scale,
-                ),
-            )
+            _copy(r, repeat, model, values[r.participant], seeds.pop())
             for repeat in range(1, repeats + 1)
             for r in people
         ]
@@ -81,14 +85,24 @@ def play_fitted(logs: Data, pooled: Pooled, seed: int = 1, jobs: int | None = No
     )
 
 
+def _copy(real: Recording, repeat: int, model: Model, values: Values, seed: int) -> Recording:
+    """A model in someone's place, which rates only the blocks that they were asked about."""
+    blocks = play(real.plan, model, values, seed, scale=real.rating_scale)
+    rated = (
+        b if own.ratings else replace(b, ratings={})
+        for b, own in zip(blocks, real.blocks, strict=True)
+    )
+    return replace(real, participant=f"{real.participant} {repeat}", blocks=tuple(rated))
+
+
 def summarise_play(played: pd.DataFrame) -> pd.DataFrame:
     """The means over people, a row per cohort and source.
 
-    ``contingent_share`` is that action's percentage of the presses, and ``dz`` the effect size of
-    its lead. ``switches`` counts all presses alike.
+    ``contingent_share`` is the first side's percentage of the presses, and ``dz`` the effect size
+    of its lead. ``switches`` counts all presses alike.
     """
     played = played.assign(changes=played["switches"] * played["presses_per_block"])
-    groups = played.groupby(COLUMNS[:5], sort=False)
+    groups = played.groupby(COLUMNS[:6], sort=False)
     means = groups[[*MEASURES, "changes"]].mean()
     columns = {
         "contingent_share": 50 + means["share"] / 2,
@@ -122,4 +136,4 @@ def play_measures(people: Sequence[Recording], key: Mapping[str, str]) -> Iterat
         table = table.reset_index(drop=True).assign(
             participant=[n[0] for n in names], repeat=[int(n[2] or 0) for n in names]
         )
-        yield with_key({**sample.key, **key}, table)
+        yield with_key({**sample.key, "contrast": sample.difference, **key}, table)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from ..models.catalogue import ModelName, get_models
 from ..models.model import Model
 from ..models.pressing import Pressing
 from ..planning.simulation import play
-from .fitting import fittable, fitted_models
+from .fitting import fittable, fitted_models, with_models
 
 
 def cross_validate(
@@ -30,8 +29,8 @@ def cross_validate(
     A recording needs two blocks.
     """
     usable = [recording for recording in fittable(recorded) if len(recording.blocks) > 1]
-    work = partial(_held_out, models=get_models(models, pooled=False))
-    rows = (workers or Workers(jobs)).map(work, usable, "cross-validating")
+    tasks = with_models(usable, get_models(models, pooled=False))
+    rows = (workers or Workers(jobs)).map(_held_out, tasks, "cross-validating")
     columns = [*KEY, "model", "block", "n_choices", "nll"]
     return pd.DataFrame([row for own in rows for row in own], columns=columns)
 
@@ -47,11 +46,14 @@ def predictive_checks(
     """Let each fit play its participant's blocks ``repeats`` times, pressing as often as they did.
 
     Returns each model's recordings, in which the repeats follow one another as further blocks.
-    ``models`` is needed only where ``fits`` holds models of your own.
+    ``models`` is needed only where ``fits`` holds models of your own. Blocks whose probabilities
+    are unknown cannot be played, so their participants are passed over.
     """
     played: dict[str, list[Recording]] = {}
     for index, (recording, model, row) in enumerate(fitted_models(recorded, fits, models)):
-        plan, pressing = [b.conditions for b in recording.blocks], Pressing.like(recording.blocks)
+        plan, pressing = recording.plan, Pressing.like(recording.blocks)
+        if not all(c.known for c in plan):
+            continue
         parameters = model.select(row, count_actions(recording.blocks))
         seeds = np.random.SeedSequence([seed, index]).generate_state(repeats).tolist()
         blocks = tuple(b for own in seeds for b in play(plan, model, parameters, own, pressing))
@@ -59,8 +61,8 @@ def predictive_checks(
     return played
 
 
-def _held_out(recording: Recording, models: Sequence[Model]) -> list[dict[str, Any]]:
-    rows = []
+def _held_out(task: tuple[Recording, Sequence[Model]]) -> list[dict[str, Any]]:
+    (recording, models), rows = task, []
     for block in recording.blocks:
         seen = [other for other in recording.blocks if other is not block]
         for model in models:

@@ -57,11 +57,12 @@ def resemblance(summary: pd.DataFrame, model: str) -> Iterator[str]:
         real, played = (rows_of(rows, {"source": source}) for source in (REAL, model))
         if played.empty:
             continue
+        first = real["contrast"].iloc[0].partition(" − ")[0]
         claims = [
             form.format(number(played[name].iloc[0]), number(real[name].iloc[0]))
             for name, form in (
-                ("contingent_share", "give the contingent action {}% of presses (real: {}%)"),
-                ("presses", "press {} more times a block when contingent (real: {})"),
+                ("contingent_share", f"give the {first} action {{}}% of presses (real: {{}}%)"),
+                ("presses", f"press {{}} more times a block when {first} (real: {{}})"),
                 ("presses_per_block", "press {} times a block (real: {})"),
             )
             if real[name].count() and not (name == "presses" and real["contingent_share"].count())

@@ -11,7 +11,7 @@ from ...task.log import MICROSECONDS
 from ..data.recordings import Block, Recording, count_actions
 from .catalogue import ModelName, get_model
 from .model import NO_OUTCOME, Trace
-from .rule import BELIEFS
+from .rule import BACKGROUND, BELIEFS
 
 
 def trace(
@@ -37,7 +37,7 @@ def trace(
         For Kalman models, the action-background entry of C a a'C / s: positive when the step moves
         the two beliefs together, and negative when it moves them apart.
     """
-    chosen = get_model(model)
+    chosen = get_model(model).adapted(recording.plan)
     if not chosen.rule:
         raise InputError(f"{chosen.name} learns nothing, so it has no beliefs to follow.")
     values = chosen.complete(parameters, count_actions(recording.blocks))
@@ -49,19 +49,24 @@ def trace(
 def _columns(block: Block, steps: Trace) -> dict[str, np.ndarray]:
     count, time = len(steps.time), steps.time / MICROSECONDS
     shown = np.where(steps.outcome == NO_OUTCOME, np.nan, steps.outcome_time / MICROSECONDS)
+    left, right = (1, 0) if list(block.conditions.earns) == ["right"] else (0, 1)
     after, change = (
-        each[:, :3, :2].reshape(count, -1) for each in (steps.beliefs[1:], steps.steps.change)
+        each[:, [left, right, BACKGROUND], :2].reshape(count, -1)
+        for each in (steps.beliefs[1:], steps.steps.change)
     )
     return {
         "block": np.full(count, block.number),
         "run": np.full(count, block.run),
         "time": block.start + time,
         "block_time": time,
-        "action": np.array(["left", "right", "wait"])[steps.action],
+        "action": np.array([ACTIONS[left], ACTIONS[right], "wait"])[steps.action],
         "outcome": steps.outcome + 1,
         "outcome_time": block.start + shown,
         **{name: after[:, i] for i, name in enumerate(BELIEFS)},
         **{f"change_{name}": change[:, i] for i, name in enumerate(BELIEFS)},
         **{f"error_o{o + 1}": (steps.outcome == o) - steps.steps.expected[:, o] for o in range(2)},
-        **{f"covariance_{a}": steps.steps.covariance[:, i] for i, a in enumerate(ACTIONS)},
+        **{
+            f"covariance_{a}": steps.steps.covariance[:, i]
+            for i, a in zip((left, right), ACTIONS, strict=True)
+        },
     }

@@ -1,5 +1,7 @@
 """The vending machine, for simulated people: the task's own rules, compiled."""
 
+from inspect import isfunction
+
 import numpy as np
 from numba.extending import register_jitable
 
@@ -7,16 +9,15 @@ from ...task import rules
 from ...task.rules import NONE, Rules
 from .compiling import compiler, digest
 
-for _rule in (rules.begin_block, rules.decide_bin, rules.schedule_is_met):
-    register_jitable(_rule)
-for _each in (rules.ratio, rules.interval, rules.omission, rules.yoked):
-    register_jitable(_each)
-RULES = digest(rules.__file__)
-playing = compiler(RULES)  # for whatever calls into the rules
+for _rule in vars(rules).values():
+    if isfunction(_rule) and _rule.__module__ == rules.__name__:
+        register_jitable(_rule)
+_RULES = digest(rules.__file__)
+playing, playing_leaf = compiler(_RULES), compiler(_RULES, _nrt=False)  # for whatever calls them
 ONSET, OUTCOME, DECISION, OWNER = range(4)  # the columns of the outcomes won
 
 
-@compiler(RULES, _nrt=False)
+@playing_leaf
 def close_bin(
     own: Rules,
     memory: np.ndarray,

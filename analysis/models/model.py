@@ -68,7 +68,10 @@ class Updates(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """A learner's way through a block. Times are microseconds from the block's start."""
+    """A learner's way through a block. Times are microseconds from the block's start.
+
+    Actions and outcomes are in the order of the block's conditions.
+    """
 
     time: np.ndarray  # of each step
     action: np.ndarray  # LEFT, RIGHT or WAIT
@@ -112,6 +115,16 @@ class Model(ABC):
     def misfit(self, plan: Sequence[Conditions]) -> str:
         """Why it cannot apply to blocks like these, if it cannot."""
         return ""
+
+    def adapted(self, plan: Sequence[Conditions]) -> "Model":
+        """The model with the weights that blocks like these determine. It must apply to them."""
+        if why := self.misfit(plan):
+            raise InputError(f"{self.name} cannot apply to this design: {why}.")
+        return self
+
+    def adopt(self, values: Values) -> dict[str, float]:
+        """Someone's values from another design, as they would be in this model's."""
+        return dict(values)
 
     def people(self, actions: int = 2) -> tuple[Values, ...]:
         """The values of some real people, where they are known."""

@@ -7,7 +7,7 @@ from matplotlib.ticker import LogLocator
 
 from ..reporting.style import BLUE, COLUMN, GREY, PAGE, RED, panels, styled
 
-COLOURS = {"contingent": BLUE, "degraded": RED, "individual": RED, "pooled": BLUE}
+COLOURS = {"individual": RED, "pooled": BLUE}
 
 
 @styled
@@ -79,8 +79,9 @@ def plot_belief_curves(curves: pd.DataFrame) -> Figure:
     models = curves.groupby("model", sort=False)
     figure, axes = panels(1, len(models), width=min(PAGE, 3 * len(models)), sharey=True)
     for ax, (model, rows) in zip(axes, models, strict=True):
-        for name, own in rows.groupby("condition"):
-            colour = COLOURS[str(name)]
+        for (name, own), colour in zip(
+            rows.groupby("condition", sort=False), (BLUE, RED), strict=False
+        ):
             ax.plot(own["time"], own["belief"], color=colour, label=name)
             ax.plot(own["time"], own["background"], color=colour, linestyle=":")
             ax.axhline(own["delta_p"].iloc[0], color=colour, linewidth=0.8, linestyle="--")
@@ -92,7 +93,7 @@ def plot_belief_curves(curves: pd.DataFrame) -> Figure:
 
 @styled
 def plot_parameter_maps(maps: pd.DataFrame) -> Figure:
-    """Beliefs (top) and pressing (bottom), contingent less degraded, over parameter space."""
+    """Beliefs (top) and pressing (bottom) in the contrast, over parameter space."""
     models = maps.groupby("model", sort=False)
     figure, axes = panels(2, len(models), width=min(PAGE, 1 + 2.4 * len(models)), height=2.3)
     labels = {"belief": "Δ last belief", "presses": "Δ presses per minute"}

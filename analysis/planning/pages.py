@@ -78,7 +78,8 @@ def recovery_sections(recovery: Recovery) -> list[Section]:
 def power_findings(power: Power) -> list[str]:
     """The participants needed, in plain sentences."""
     return [
-        f"{QUESTIONS[str(r.term)]} {r.measure!s}{f' ({r.design!s})' if r.design else ''}: "
+        QUESTIONS.get(str(r.term), f"An effect of {r.term!s} on")
+        + f" {r.measure!s}{f' ({r.design!s})' if r.design else ''}: "
         + (
             f"even {MAX_SIZE} participants do not"
             if pd.isna(r.needed)
@@ -111,7 +112,8 @@ def prediction_findings(curves: pd.DataFrame) -> list[str]:
     return [
         f"{model} ends at "
         + " and ".join(
-            f"{row.belief:.3f} for the {name} action (experienced ΔP {row.delta_p:.3f})"
+            f"{row.belief:.3f} for the {name} action"
+            + (f" (experienced ΔP {row.delta_p:.3f})" if pd.notna(row.delta_p) else "")
             for name, row in rows.droplevel(0).iterrows()
         )
         + "."
@@ -123,6 +125,7 @@ def prediction_sections(
     played: pd.DataFrame, curves: pd.DataFrame, maps: pd.DataFrame
 ) -> list[Section]:
     """The predictions page."""
+    contrast = played["contrast"].iloc[0]
     beliefs = plot(
         "beliefs",
         figures.plot_belief_curves(curves),
@@ -133,7 +136,7 @@ def prediction_sections(
     space = plot(
         "parameter-maps",
         figures.plot_parameter_maps(maps),
-        "Contingent less degraded. Blue is where a model favours the causal action.",
+        f"The contrast is {contrast}. Blue is where a model favours its first side.",
     )
     return [
         Section("Findings", [Bullets(prediction_findings(curves))]),
@@ -143,7 +146,7 @@ def prediction_sections(
                 Table(
                     "behaviour",
                     played,
-                    "Means over simulated people. Leads are contingent less degraded.",
+                    f"Means over simulated people. Leads are {contrast}.",
                     {n: w for n, w in PLAY.items() if played[n].count()},
                 )
             ],

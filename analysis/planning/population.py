@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,17 +15,22 @@ from ...task.errors import InputError
 from ...task.protocol import Protocol
 from ...task.tables import column_name, decimal_point, read_table
 from ..data.recordings import Recording
+from ..inference.fitting import misfits
 from ..models.catalogue import BUILT_IN, ModelName, get_model
 from ..models.model import Model
 from ..models.parameter import Values
+from ..models.pooled.beliefs import BELIEF_WEIGHTS, MAIN_WEIGHTS
 from ..models.pooled.study import CREDIT
 from ..models.pressing import Pressing
-from .simulation import simulate_recording
+from .simulation import first_plan, simulate_recording
 
 DEFAULT_MODEL = "habit+kalman"
 SPREAD = 0.7  # on the log scale: two people in three lie within a factor of 2 of the default
 GROUPS = ("control", "patient")
-LEARNING = ("background", "own")  # the weights in which groups differ
+OURS = (
+    "Their weights on cues and values, and on their own beliefs where nothing falls free, are our "
+    "guess wherever they were not fitted: the sum of their weights own and background."
+)
 NEEDS_WEIGHTS = "a difference or a correlation needs a pooled learner, and people who vary."
 Fits = pd.DataFrame | str | Path | None
 Row = dict[Any, Any]
@@ -45,7 +50,7 @@ class Population:
         Values that everyone has.
     difference, correlation
         By how many standard deviations the patients' weights on beliefs are lower, and how a
-        symptom score correlates with ``background`` within a group.
+        symptom score correlates with the main one within a group.
     """
 
     protocol: Protocol
@@ -61,8 +66,13 @@ class Population:
     def __post_init__(self) -> None:
         if not (abs(self.correlation) < 1 and abs(self.difference) <= 10):
             raise InputError("correlation must lie between -1 and 1, and difference within ±10.")
-        if (self.difference or self.correlation) and not all(map(self._spread, LEARNING)):
+        if (self.difference or self.correlation) and not all(map(self._spread, self.learning)):
             raise InputError(NEEDS_WEIGHTS)
+
+    @property
+    def learning(self) -> list[str]:
+        """The weights in which groups differ. A score correlates with the first."""
+        return [name for name in MAIN_WEIGHTS if name in getattr(self.model, "beliefs", ["own"])]
 
     @property
     def description(self) -> str:
@@ -77,13 +87,15 @@ class Population:
         else:
             source = f"are drawn from the {len(self.fitted)} in the fits given"
         pressing = "" if self.model.pooled else f" Their pressing is {self.pressing}."
+        if self.model.pooled and self.model.rule and self.learning != ["background", "own"]:
+            pressing = f" {OURS}"
         return f"The simulated people {source}.{pressing} The seed is {self.seed}."
 
     def parameters(self, index: int) -> dict[str, float]:
         """One person's values."""
         values = self._drawn(index)
         if self.difference and self.group(index) == GROUPS[1]:
-            values |= {n: values[n] - self.difference * self._spread(n) for n in LEARNING}
+            values |= {n: values[n] - self.difference * self._spread(n) for n in self.learning}
         return self.model.complete(values | dict(self.given), self.protocol.settings.actions)
 
     def person(self, index: int) -> Recording:
@@ -93,11 +105,16 @@ class Population:
 
     def group(self, index: int) -> str:
         """Groups alternate, and each fills every cell."""
-        return GROUPS[(index + index // len(cells(self.protocol))) % 2]
+        count = len(cells(self.protocol))
+        return GROUPS[(index + (0 if count % 2 else index // count)) % 2]
 
     def facts(self, index: int) -> dict[str, Any]:
         """One person's row of a participants table. Their age has no effect."""
-        rng, name, r = np.random.default_rng([self.seed, index, 2]), LEARNING[0], self.correlation
+        rng, name, r = (
+            np.random.default_rng([self.seed, index, 2]),
+            self.learning[0],
+            self.correlation,
+        )
         if not self._spread(name):
             raise InputError(NEEDS_WEIGHTS)
         mean = np.mean([values[name] for values in self.fitted])
@@ -147,13 +164,24 @@ def population(
         rows = {}
     if not model and named and named[0] not in BUILT_IN:
         raise InputError(f"the estimates are of {named[0]}; name its file, or another model.")
-    chosen = get_model(model or next(iter(named), DEFAULT_MODEL))
+    chosen = get_model(model or next(iter(named), DEFAULT_MODEL)).adapted(first_plan(protocol))
     own = [(at, row) for at, row in rows.items() if row["model"] == chosen.name.lower()]
     if rows and not own:
         cure = "estimates.csv" if chosen.pooled else "fits.csv"
         raise InputError(f"the fits hold no row for the model {chosen.name}; see {cure}.")
     fitted = tuple(_parameters(chosen, actions, at, row) for at, row in own)
     return Population(protocol, chosen, fitted or chosen.people(actions), pressing, seed)
+
+
+def suited(models: Sequence[Model], protocol: Protocol) -> list[Model]:
+    """The models as they apply to a protocol. Any that cannot is named, and one must."""
+    plan = first_plan(protocol)
+    kept = [model.adapted(plan) for model in models if not model.misfit(plan)]
+    for why in misfits(models, plan):
+        if not kept:
+            raise InputError(f"in {protocol.name}, {why}.")
+        logger.warning(f"In {protocol.name}, {why}.")
+    return kept
 
 
 def _rows(fits: pd.DataFrame | str | Path) -> dict[str, Row]:
@@ -194,11 +222,12 @@ def _number(at: str, row: Mapping, name: str) -> float:
 def _parameters(model: Model, actions: int, at: str, row: Row) -> dict[str, float]:
     """A fit's parameters. It may lack what its design had no use for, or left undetermined."""
     either = set.intersection(*({p.name for p in model.parameters(count)} for count in (1, 2)))
-    needed = either - {p.name for p in model.shared}
-    names = [
-        p.name for p in model.parameters(actions) if p.name in needed or column_name(p.name) in row
-    ]
-    values = {name: _number(at, row, name) for name in names}
+    needed = either - {*(p.name for p in model.shared), *BELIEF_WEIGHTS[1:]}
+    needed -= {name for name in either if name.startswith(("rating_", "snack_"))}
+    own = [p.name for p in model.parameters(actions)]
+    names = [n for n in (*own, "background") if n in needed or column_name(n) in row]
+    adopted = model.adopt({name: _number(at, row, name) for name in names})
+    values = {name: value for name, value in adopted.items() if name in own}
     try:
         return model.complete(values, actions)
     except InputError as error:

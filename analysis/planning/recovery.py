@@ -23,7 +23,7 @@ from ..models.catalogue import ModelName, get_models
 from ..models.model import Model
 from ..models.parameter import Parameter
 from ..models.pooled.model import HABIT
-from .population import Fits, Population, population
+from .population import Fits, Population, population, suited
 from .simulation import check_count
 
 MAX_STUDIES = 1000
@@ -70,7 +70,7 @@ def recover(
     check_count("participants", participants, MAX_PARTICIPANTS)
     check_count("studies", studies, MAX_STUDIES)
     design, workers = load_protocol(protocol), workers or Workers(jobs)
-    chosen = get_models(models, None if models else True)
+    chosen = suited(get_models(models, None if models else True), design)
     groups, found = [population(design, model, fits, pressing, seed) for model in chosen], []
     for group in groups:
         family = [model for model in chosen if model.pooled == group.model.pooled]

@@ -13,6 +13,7 @@ from scipy.special import stdtrit
 
 from ...task.errors import InputError
 from ...task.protocol import load_protocol
+from ..behaviour.labels import PAPER, contrast_of
 from ..behaviour.measures import samples
 from ..behaviour.statistics import holm
 from ..data.recordings import cohorts
@@ -65,7 +66,7 @@ def power(
 ) -> Power:
     """Simulate and measure a ``pool`` of people, draw studies from it, and run the report's tests.
 
-    By default the test is the paired one of contingent against degraded, and people are like the
+    By default the test is the paired one of the protocol's contrast, and people are like the
     original study's, or like those in ``fits``.
 
     Parameters
@@ -73,7 +74,7 @@ def power(
     difference
         Test instead two equal groups, whose weights on beliefs differ by this many SDs.
     correlation
-        Test instead a score that has this true correlation with the ``background`` weight.
+        Test instead a score that has this true correlation with the main weight on beliefs.
     """
     if not MIN_POOL <= pool <= MAX_PARTICIPANTS:
         raise InputError(
@@ -95,8 +96,10 @@ def power(
         curve = pd.concat(workers.map(draw, SIZES, "testing"), ignore_index=True)
         summary = measured.sizes()
     else:
+        contrast = contrast_of([people.person(0)])
+        term = "contingency" if contrast == PAPER else str(contrast)
         rated = values[(values["measure"] != "rating") | people.model.pooled]
-        found = list(_paired(rated.query("measure != 'press_rate'"), alpha, seed))
+        found = list(_paired(rated.query("measure != 'press_rate'"), term, alpha, seed))
         if not found:
             raise InputError(f"{people.protocol.name} has no two conditions to compare.")
         curve, summary = (
@@ -124,7 +127,9 @@ def _measure(people: Population, weights: bool, indices: range) -> pd.DataFrame:
     return pd.concat(tables).join(facts, on="participant")
 
 
-def _paired(values: pd.DataFrame, alpha: float, seed: int) -> Iterator[tuple[pd.DataFrame, dict]]:
+def _paired(
+    values: pd.DataFrame, term: str, alpha: float, seed: int
+) -> Iterator[tuple[pd.DataFrame, dict]]:
     """Each study adds one participant at a time, and gets the paired t test at each size."""
     for (design, measure), own in values.groupby(["design", "measure"]):
         x, sizes = own["value"].dropna().to_numpy(), np.arange(2, MAX_SIZE + 1)
@@ -132,7 +137,7 @@ def _paired(values: pd.DataFrame, alpha: float, seed: int) -> Iterator[tuple[pd.
         means = drawn.cumsum(axis=1)[:, 1:] / sizes
         variances = np.maximum((drawn**2).cumsum(axis=1)[:, 1:] - sizes * means**2, 0) / (sizes - 1)
         found = means > stdtrit(sizes - 1, 1 - alpha / 2) * np.sqrt(variances / sizes)
-        key = {"design": design, "term": "contingency", "measure": measure}
+        key = {"design": design, "term": term, "measure": measure}
         size = x.mean() / x.std() if x.std() else np.nan
         yield (
             pd.DataFrame({**key, "participants": sizes, "power": found.mean(axis=0)}),

@@ -61,11 +61,8 @@ def simulate(
 
         def write(index: int) -> Header:
             recording = people.person(index)
-            write_log(
-                folder,
-                recording.headers[0],
-                list(log_events(recording, people.protocol.settings.rating_seconds)),
-            )
+            events = list(log_events(people.protocol, index, recording))
+            write_log(folder, recording.headers[0], events)
             return recording.headers[0]
 
         headers = Workers(1).map(write, range(participants), "simulating")

@@ -49,7 +49,7 @@ def plot_degradation(sample: BehaviourSample, beside: Sequence[BehaviourSample] 
     for panel, (measure, own) in zip(axes[1:], shown.items(), strict=True):
         _paired_means(panel, own, measure)
         if measure == "rating":
-            _rating_axis(panel, sample)
+            rating_axis(panel, sample)
     letter(axes)
     return figure
 
@@ -84,9 +84,10 @@ def plot_causality(sample: BehaviourSample) -> Figure:
 def plot_cells(sample: BehaviourSample) -> Figure:
     """Figure 6A–B: presses and ratings by ΔP, where the free snack is the same or different."""
     cells = cell_measures(sample)
-    figure, axes = panels(1, 2, width=PAGE * 0.75)
+    measures = [name for name in ("presses", "rating") if cells[name].count()]
+    figure, axes = panels(1, len(measures), width=PAGE * 0.375 * len(measures))
     levels = sorted(cells["delta_p"].unique(), reverse=True)
-    for panel, measure in zip(axes, ("presses", "rating"), strict=True):
+    for panel, measure in zip(axes, measures, strict=True):
         for snack, colour, shift in (("different", BLUE, -0.04), ("same", RED, 0.04)):
             own = cells[cells["free_snack"] == snack].groupby("delta_p")[measure]
             mean, sem, count = (
@@ -103,7 +104,8 @@ def plot_cells(sample: BehaviourSample) -> Figure:
         panel.set_xticks(range(len(levels)), [f"{level:g}" for level in levels])
         panel.set(xlabel="ΔP (p earn − p free)", ylabel=LABELS[measure])
         panel.set_xlim(-0.4, len(levels) - 0.6)
-    _rating_axis(axes[1], sample)
+    for panel in axes[1:]:
+        rating_axis(panel, sample)
     axes[0].legend()
     letter(axes)
     return figure
@@ -134,7 +136,8 @@ def draw_time_course(axes: Axes, course: pd.DataFrame, measure: str) -> None:
     axes.set_ylim(bottom=0)
 
 
-def _rating_axis(axes: Axes, sample: BehaviourSample) -> None:
+def rating_axis(axes: Axes, sample: BehaviourSample) -> None:
+    """Scale the upright axis to the ratings on offer."""
     low, high = sample.scale
     axes.set_ylim(low - (high - low) / 40, high + (high - low) / 40)
     axes.locator_params(axis="y", integer=True)

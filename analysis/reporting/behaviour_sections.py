@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ..behaviour.hypotheses import DIFFERENCE
 from ..behaviour.measures import (
-    CONDITIONS,
     MAX_DELAY,
     BehaviourSample,
     cell_measures,
+    label_measures,
     participant_measures,
     unsignalled_twins,
 )
 from ..data.keys import rows_of, with_key
 from .behaviour_figures import plot_causality, plot_cells, plot_degradation
+from .contrast_figures import plot_contrast
 from .page import Part, Section, Table, plot
 from .results import Results
 from .wording import MEASURES, file_name, tests_view, title
@@ -31,20 +31,34 @@ def behaviour_sections(results: Results) -> Iterator[Section]:
 def _sample_parts(sample: BehaviourSample, results: Results) -> Iterator[Part]:
     tests, measures = rows_of(results.tests, sample.key), participant_measures(sample)
     comparing = tests["measure"].str.contains("_by_")
-    if sample.actions == 1:
+    if not sample.as_paper:
+        yield from _labelled(sample)
+    elif sample.actions == 1:
         yield from _one_action(sample)
     else:
         yield from _two_actions(sample, results, measures)
-    if len(means := _means(measures)):
+    if len(means := _means(measures, sample.contrast.names)):
         name, shown = file_name("means", sample.key), {c: c for c in means.columns}
         yield Table(name, with_key(sample.key, means), "Means over participants.", shown)
-    paired = tests["contrast"] == DIFFERENCE
+    paired = tests["contrast"] == sample.difference
     if len(own := tests[paired & ~comparing]):
         yield tests_view(own, "Two-sided tests, with no correction for their number.")
     if len(own := tests[~paired & ~comparing]):
         yield tests_view(own, "The tests of Figure 3." if sample.actions == 2 else "The ANOVA.")
     if len(own := tests[tests["measure"].str.endswith("_by_signal")]):
         yield tests_view(own, f"The effect of the signal, in those who did both. {_SCORES}")
+
+
+def _labelled(sample: BehaviourSample) -> Iterator[Part]:
+    caption = "A point for each person, with means and 95% intervals."
+    if sample.measures["presses_difference"].count():
+        caption += (
+            f" The contrast is {sample.difference}. Where its sides take turns, presses per block "
+            "are rates, scaled to the mean block's length."
+        )
+    yield plot(file_name("contrast", sample.key), plot_contrast(sample), caption)
+    table = Table(file_name("labels", sample.key), with_key(sample.key, label_measures(sample)))
+    yield Section("Each participant under each label", [table], folded=True)
 
 
 def _two_actions(
@@ -59,7 +73,7 @@ def _two_actions(
         "Bands and error bars are 95% intervals."
         + (f" Signalled is {title(twins[0].key)}." if twins else ""),
     )
-    if measures["presses_difference"].notna().any():
+    if measures["rating_difference"].notna().any():
         caption = (
             "As the paper's Figure 3. Participants' differences, contingent less degraded, in "
             "choices against those in ratings, with the fitted line's 95% confidence band."
@@ -92,15 +106,15 @@ def _one_action(sample: BehaviourSample) -> Iterator[Part]:
     )
 
 
-def _means(measures: pd.DataFrame) -> pd.DataFrame:
+def _means(measures: pd.DataFrame, sides: tuple[str, str]) -> pd.DataFrame:
     """Each measure in both conditions, over the participants who have both."""
     rows = []
     for name, words in MEASURES.items():
-        both = measures.filter([f"{name}_{condition}" for condition in CONDITIONS]).dropna()
+        both = measures.filter([f"{name}_{condition}" for condition in sides]).dropna()
         if both.size:
             row = {"Measure": words, "n": len(both)}
-            for condition, column in zip(CONDITIONS, both, strict=True):
-                row[condition.title()] = both[column].mean()
+            for condition, column in zip(sides, both, strict=True):
+                row[condition.capitalize()] = both[column].mean()
                 row[f"SEM {condition}"] = both[column].sem()
             rows.append(row)
     return pd.DataFrame(rows)

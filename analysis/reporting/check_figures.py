@@ -1,6 +1,7 @@
 """Figures of the parameters' uncertainty and of the predictive checks."""
 
 import math
+from itertools import cycle
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,7 +12,7 @@ from ..models.model import Model
 from .behaviour_figures import CONDITION_COLOURS, LABELS
 from .marks import letter
 from .model_figures import parameter_axis
-from .style import GREY, PAGE, PURPLE, panels, styled
+from .style import COLOURS, GREY, PAGE, PURPLE, panels, styled
 
 
 @styled
@@ -22,7 +23,9 @@ def plot_intervals(checks: ModelChecks, model: Model) -> Figure:
     for panel, parameter in zip(axes, parameters, strict=True):
         key = {"model": model.name, "parameter": parameter.name}
         own = rows_of(checks.intervals, key).set_index("participant").sort_values("estimate")
-        pooled = rows_of(checks.hierarchy.estimates, key).set_index("participant").loc[own.index]
+        pooled = (
+            rows_of(checks.hierarchy.estimates, key).set_index("participant").reindex(own.index)
+        )
         size = min(3, 150 / len(own))
         for table, shift, colour, label in (
             (own, -0.15, "black", "Own fit, approximate 95% interval"),
@@ -44,12 +47,12 @@ def plot_predictions(checks: ModelChecks, design: str | None = None) -> Figure:
     """A panel for each model, with its curves over the participants', for one kind of block."""
     curves = rows_of(checks.curves, {"design": design or checks.curves["design"].iloc[0]})
     models = [source for source in curves["source"].unique() if source != OBSERVED]
-    columns, share = min(len(models), 4), checks.cohort.actions == 2
+    columns, share = min(len(models), 4), curves["measure"].iloc[0] == "share"
     rows, width = math.ceil(len(models) / columns), PAGE * max(columns, 2) / 4
     figure, axes = panels(rows, columns, width=width, height=1.5 + 0.6 / rows, sharey=True)
     for panel, model in zip(axes, models, strict=False):
-        for name, own in curves.groupby("condition"):
-            colour = CONDITION_COLOURS[str(name)]
+        for (name, own), other in zip(curves.groupby("condition"), cycle(COLOURS)):
+            colour = CONDITION_COLOURS.get(str(name), other)
             seen, played = (rows_of(own, {"source": source}) for source in (OBSERVED, model))
             time, mean, sem = seen["time"], seen["mean"], seen["sem"].fillna(0)
             look = {"color": GREY if share else colour}
@@ -61,6 +64,8 @@ def plot_predictions(checks: ModelChecks, design: str | None = None) -> Figure:
     for panel in axes[len(models) :]:
         panel.remove()
     figure.supxlabel("Time in block (s)", size=8)
-    figure.supylabel("Contingent presses (%)" if share else LABELS["p_press"], size=8)
+    figure.supylabel(
+        f"{curves['condition'].iloc[0].title()} presses (%)" if share else LABELS["p_press"], size=8
+    )
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)
     return figure

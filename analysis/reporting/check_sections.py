@@ -58,7 +58,7 @@ def _summary(checks: ModelChecks) -> Iterator[str]:
     reach = (bounds["low"] <= bounds["low_bound"]) | (bounds["high"] >= bounds["high_bound"])
     yield f"Of {len(bounds):,} approximate intervals for parameters, {reach.sum():,} reach a bound."
     if len(misses := checks.misses.dropna(subset="rms_error")):
-        unit = "percentage points" if checks.cohort.actions == 2 else "P(press)"
+        unit = "percentage points" if "share" in set(checks.curves["measure"]) else "P(press)"
         errors = misses["rms_error"].map(number) + " for " + misses["model"]
         yield (
             "When the fitted models play the task, they miss the participants' curves by "
@@ -120,6 +120,9 @@ def _predictions(checks: ModelChecks) -> Iterator[Part]:
     key = checks.cohort.key
     if checks.curves["mean"].isna().all():
         yield "No block sets a contingent action against a degraded one, so there is no curve."
+        return
+    if checks.curves["source"].nunique() == 1:
+        yield "The models cannot play these blocks, whose probabilities are not all known."
         return
     for design in checks.curves["design"].unique():
         yield plot(

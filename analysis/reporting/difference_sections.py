@@ -99,7 +99,7 @@ def _effects(differences: Differences) -> Iterator[Part]:
         if (terms := differences.predictors.adjust)
         else ""
     )
-    caption = f"The primary tests. A lead is contingent less degraded.{adjusted}"
+    caption = f"The primary tests. A lead is the difference in its design's contrast.{adjusted}"
     yield Table("", view[view["primary"]], caption, EFFECTS | {"p_adjusted": "p (Holm)"} | notes)
     drawn = effects[effects["primary"] & (effects["term"] != f"{GROUP}:{SESSION}")]
     for (protocol, term), rows in drawn.groupby(["protocol", "term"], sort=False):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from ..behaviour.labels import PAPER
 from ..behaviour.measures import BehaviourSample, participant_measures
 from ..behaviour.statistics import ALPHA
 from ..data.keys import rows_of
@@ -30,6 +31,9 @@ def findings(results: Results) -> Section:
         sentences = list(learning_findings(results, cohort.key))
         for sample in (s for s in results.samples if s.key.items() >= cohort.key.items()):
             sentences += behaviour_findings(sample, rows_of(results.tests, sample.key))
+        unfit = rows_of(results.left_out, cohort.key | {"participant": ""})["reason"]
+        reasons = dict.fromkeys(r.partition(": ")[2] for r in unfit if "paper's models" in r)
+        sentences += [f"The paper's method is left out: {reason}." for reason in reasons]
         if sentences:
             count = sum(bool(recording.blocks) for recording in cohort.recordings)
             parts.append(Section(f"{title(cohort.key)} (n = {count})", [Bullets(sentences)]))
@@ -45,8 +49,8 @@ def behaviour_findings(sample: BehaviourSample, tests: pd.DataFrame) -> Iterator
     """What one sample did, given its rows of the tests."""
     table, by_measure = participant_measures(sample), _by_measure(tests)
     if "presses" not in by_measure:
-        yield "The blocks do not set a contingent action against a degraded one."
-    for measure in ("share" if sample.actions == 2 else "presses", "rating"):
+        yield _no_contrast(sample)
+    for measure in (sample.lead, "rating"):
         if measure in by_measure:
             yield _paired(sample, measure, table, by_measure)
     for measure, noun in (("presses", "Pressing"), ("rating", "The causal rating")):
@@ -61,9 +65,23 @@ def behaviour_findings(sample: BehaviourSample, tests: pd.DataFrame) -> Iterator
             yield f"{noun} {listed(claims)}."
 
 
+def _no_contrast(sample: BehaviourSample) -> str:
+    if sample.contrast != PAPER:
+        return f"Nobody finished blocks on both sides of the contrast, {sample.difference}."
+    if not sample.as_paper:
+        return (
+            "No conditions are compared: no contrast is declared, and the logs do not show a "
+            "contingent action against a degraded one."
+        )
+    return "The blocks do not set a contingent action against a degraded one."
+
+
 def _overview(results: Results) -> Iterator[str]:
-    people, recorded = results.participants, results.recordings
-    yield f"This report covers {counted(int((~people['exclude']).sum()), 'participant')}."
+    people, recorded = results.participants, [r for r in results.recordings if not r.dropped]
+    covered = {recording.participant for recording in recorded}
+    yield f"This report covers {counted(len(covered), 'participant')}."
+    if dropouts := {recording.participant for recording in results.recordings} - covered:
+        yield f"It leaves out {counted(len(dropouts), 'replaced dropout')}."
     if excluded := int(people["exclude"].sum()):
         yield f"It excludes {excluded} more, listed under Data."
     simulated = {r.participant for r in recorded for h in r.headers if h.origin == "simulation"}
@@ -71,7 +89,7 @@ def _overview(results: Results) -> Iterator[str]:
         yield f"The logs of {len(simulated)} were simulated by a model."
     if unfitted := len(recorded) - len(fittable(recorded)):
         yield f"Of {counted(len(recorded), 'recording')}, {unfitted} could not be fitted."
-    if flagged := results.flags["participant"].nunique():
+    if flagged := len(covered.intersection(results.flags["participant"])):
         yield f"Quality flags mark {counted(flagged, 'participant')}."
     yield f"“Reliably” means p < {ALPHA}, two-sided; a result short of that does not show equality."
 
@@ -84,9 +102,11 @@ def _paired(sample: BehaviourSample, measure: str, table: pd.DataFrame, tests: M
     (subject, more, less), test = CLAIMS[measure], tests[measure]
     if not test["n"]:
         return f"{subject} cannot be compared: nobody has it in both conditions."
-    first, second = table[[f"{measure}_contingent", f"{measure}_degraded"]].dropna().mean()
+    first, second = table[[f"{measure}_{side}" for side in sample.contrast.names]].dropna().mean()
     places = ("for the contingent action", "for the degraded one")
-    if sample.actions == 1:
+    if not sample.as_paper:
+        places = (f"for “{sample.contrast.names[0]}”", f"for “{sample.contrast.names[1]}”")
+    elif sample.actions == 1:
         places = ("where a different snack fell free", "where the same one did")
     if pd.isna(test["p"]):
         values = f"{number(first)} {places[0]} and {number(second)} {places[1]}"

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import version
 
+from ..behaviour.labels import PAPER
 from ..behaviour.measures import MAX_DELAY, BehaviourSample
 from ..behaviour.statistics import ALPHA
 from ..data.morris import FILE_NAME
@@ -53,23 +54,51 @@ def methods(results: Results, more: str = "") -> Section:
 
 
 def _design(sample: BehaviourSample) -> str:
-    blocks = [block.conditions for recording in sample.recordings for block in recording.blocks]
-    return (
+    plan = sample.plan
+    sentences = [
         f"In {title(sample.key)}, {counted(len(sample.recordings), 'participant')} finished "
         f"{_values([len(r.blocks) for r in sample.recordings])} blocks of "
-        f"{_values([round(c.duration) for c in blocks])} s with {sample.design.split(',')[0]}. "
-        f"In each {_values([c.bin for c in blocks])} s bin, a press earned its snack with "
-        f"probability {_values([c.chance(a) for c in blocks for a in c.earns])}, and with no press "
-        f"{'a signalled' if sample.signalled else 'an unsignalled'} snack fell free with "
-        f"probability {_values([c.p_free or 0 for c in blocks])}."
-    )
+        f"{_values([round(c.duration) for c in plan])} s with {sample.design.split(',')[0]}."
+    ]
+    chances, claims = [p for c in plan for a in c.earns if (p := c.chance(a)) >= 0], []
+    if chances:
+        claims.append(f"a press earned its snack with probability {_values(chances)}")
+    if schedules := sorted({schedule for c in plan for schedule in c.schedules.values()}):
+        claims.append(f"presses were paid on {_either(schedules)}")
+    if free := [c.p_free for c in plan if c.p_free is not None]:
+        kind = "a signalled" if any(c.signalled for c in plan) else "an unsignalled"
+        claims.append(
+            f"with no press {kind} snack fell free with probability {_values(free)}"
+            if any(free)
+            else "nothing fell free"
+        )
+    if claims:
+        sentences.append(
+            f"In each {_values([c.bin for c in plan])} s bin, {', and '.join(claims)}."
+        )
+    features = {
+        "Not all its probabilities are known.": any(not c.known for c in plan),
+        f"Earned outcomes came {_values([c.delay for c in plan])} s late.": any(
+            c.delay for c in plan
+        ),
+        f"A press cost {_values([c.cost for c in plan])}.": any(c.cost for c in plan),
+        "Some blocks followed the last with no sign.": any(c.seamless for c in plan),
+        "Some blocks showed cues.": any(c.cues for c in plan),
+        "In some blocks, outcomes were hidden.": any(c.hidden for c in plan),
+        f"Its contrast was {sample.difference}.": sample.contrast != PAPER,
+    }
+    return " ".join([*sentences, *(text for text, holds in features.items() if holds)])
+
+
+def _either(words: list[str]) -> str:
+    return listed(words).replace(" and ", " or ")
 
 
 def _values(values: list[float]) -> str:
     distinct = [f"{value:g}" for value in sorted(set(values))]
     if len(distinct) > 3:
         return f"{distinct[0]} to {distinct[-1]}"
-    return listed(distinct).replace(" and ", " or ")
+    return _either(distinct)
 
 
 def _behaviour(results: Results) -> Iterator[str]:
@@ -82,7 +111,7 @@ def _behaviour(results: Results) -> Iterator[str]:
         "counted once. Each protocol and session was analysed on its own, with measures pooled "
         "over a participant's blocks. Experienced ΔP was the earned outcomes per bin with that "
         "press, less that snack's free outcomes per bin with no press. Delays ran from the latest "
-        f"press to each outcome, up to {MAX_DELAY} s. Contingent and degraded actions were "
+        f"press to each outcome, up to {MAX_DELAY} s. The two sides of each contrast were "
         f"compared by two-sided paired t tests (α = {ALPHA}, uncorrected) with Cohen's dz and 95% "
         "intervals, beside Shapiro-Wilk and Wilcoxon tests of the differences."
     )
@@ -125,6 +154,8 @@ def _pooled(results: Results) -> Iterator[str]:
         "turn. Learning was found if the held-out gain over habit was above zero by a one-sided t "
         "test over people, Holm-adjusted, and also beside a learner that saw no outcomes."
     )
+    if any(c.carry for fit in results.pooled.fits for c in fit.cohort.plan):
+        yield "Beliefs carried over where a block said so, and stood still if outcomes were hidden."
     if any(len(fit.cohort.recordings) < FEWEST for fit in results.pooled.fits):
         yield f"With under {FEWEST} people, the population was the original study's. {POPULATION}"
 
@@ -140,7 +171,7 @@ def _models(results: Results) -> Iterator[str]:
     )
     choices = {2: "each press (with two actions)", 1: "each whole second (with one action)"}
     yield (
-        f"For the paper's method, we fitted {listed(model.name for model in results.models)} to "
+        f"For the paper's method, we fitted {listed(results.fits['model'].unique())} to "
         "each participant by "
         f"maximum likelihood, within the bounds {'; '.join(bounds)}. A choice was "
         f"{listed(choices[count] for count in sorted(actions))}. Beliefs began afresh in each "

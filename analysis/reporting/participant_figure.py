@@ -12,13 +12,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ...task.conditions import Conditions
+from ...task.contrast import Contrast
 from ...task.log import MICROSECONDS
+from ..behaviour.labels import PAPER, condition_of, contrast_of
 from ..behaviour.measures import has_outcomes
 from ..data.recordings import Recording
-from .behaviour_figures import CONDITION_COLOURS
-from .style import GREEN, PAGE, styled
+from .style import BLUE, GREEN, GREY, PAGE, RED, styled
 
-COLOURS = CONDITION_COLOURS | {"background": GREEN, "outcome": "black"}
+COLOURS = {"first": BLUE, "second": RED, "other": GREY, "background": GREEN, "outcome": "black"}
 SLOTS = 900  # events closer together than this part of the width share one mark
 MAX_BLOCK_LABELS = 12
 Lines = dict[str, list[np.ndarray]]  # by colour, pieces of shape (2, points)
@@ -59,9 +61,19 @@ def plot_participant(recording: Recording, beliefs: pd.DataFrame | None = None) 
     names = [
         name for name in COLOURS if name != "outcome" and name in marks | lines.get("Belief", {})
     ]
-    for index, name in enumerate(names):
-        figure.text(0.1 + 0.11 * index, 1 - 0.17 / total, name.title(), color=COLOURS[name])
+    contrast, left = contrast_of([recording]), 0.1
+    plain = contrast == PAPER and all(c.known for c in recording.plan)
+    words = dict(zip(COLOURS, (*contrast.names, "baseline" if plain else "presses"), strict=False))
+    for name in names:
+        word = words.get(name, name).capitalize()
+        figure.text(left, 1 - 0.17 / total, word, color=COLOURS[name])
+        left += max(0.11, 0.011 * len(word))
     return figure
+
+
+def _side(c: Conditions, action: str, contrast: Contrast) -> str:
+    sides = dict(zip(contrast.names, COLOURS, strict=False))
+    return sides.get(condition_of(c, action, contrast), "other")
 
 
 def _draw(axes: Axes, lines: Mapping, starts: np.ndarray, linewidth: float = 0.8) -> None:
@@ -80,17 +92,21 @@ def _marks(times: np.ndarray, low: float, high: float) -> np.ndarray:
 
 
 def _event_lines(recording: Recording, starts: np.ndarray) -> tuple[list[str], Lines]:
-    actions = list(dict.fromkeys(a for block in recording.blocks for a in block.conditions.earns))
-    rows = [*actions, "earned", "free"] if has_outcomes(recording) else actions
+    actions = sorted({action for c in recording.plan for action in c.earns})
+    sourced, contrast = all(block.sourced for block in recording.blocks), contrast_of([recording])
+    rows = actions + (["earned", "free"] if sourced else ["outcome"]) * has_outcomes(recording)
+    rows += ["cue"] * any(c.cues for c in recording.plan)
     lines, slot = defaultdict(list), starts[-1] / SLOTS
     for block, start in zip(recording.blocks, starts, strict=False):
         c = block.conditions
         events = {
-            action: (c.condition(action), block.press_times[block.press_actions == position])
+            action: (_side(c, action, contrast), block.press_times[block.press_actions == position])
             for position, action in enumerate(c.earns)
         }
         events["earned"] = ("outcome", block.outcome_times[~block.outcome_free])
         events["free"] = ("outcome", block.outcome_times[block.outcome_free])
+        events["outcome"] = ("outcome", block.outcome_times)
+        events["cue"] = ("outcome", np.array([cue.onset for cue in c.cues]) * MICROSECONDS)
         for name, (colour, times) in events.items():
             if name in rows:
                 slots, row = np.unique(np.rint(times / MICROSECONDS / slot)), rows.index(name)
@@ -102,14 +118,17 @@ def _model_lines(
     recording: Recording, beliefs: pd.DataFrame, starts: np.ndarray
 ) -> dict[str, Lines]:
     columns = {name: values.to_numpy() for name, values in beliefs.items()}
+    contrast = contrast_of([recording])
     panels: dict[str, Lines] = defaultdict(lambda: defaultdict(list))
     for block, start in zip(recording.blocks, starts, strict=False):
         c, rows = block.conditions, columns["block"] == block.number
-        snacks = list(c.earns.values())
-        shown = [("Belief", "background", f"background_o{1 if c.free_snack == snacks[0] else 2}")]
-        shown += [("Belief", c.condition(a), f"{a}_o{n}") for n, a in enumerate(c.earns, 1)]
-        action = c.degraded or next(iter(c.earns))
-        shown.append(("Covariance", c.condition(action), f"covariance_{action}"))
+        free = c.outcomes.index(next(iter(c.free), c.free_snack or c.outcomes[0])) if c.earns else 0
+        shown = [("Belief", "background", f"background_o{free + 1}")]
+        for action, snack in c.earns.items():
+            side = _side(c, action, contrast)
+            shown.append(("Belief", side, f"{action}_o{c.outcomes.index(snack) + 1}"))
+            if action == (c.degraded if c.degraded in c.earns else next(iter(c.earns))):
+                shown.append(("Covariance", side, f"covariance_{action}"))
         for panel, colour, column in shown:
             if column in columns:
                 points = [start + columns["block_time"][rows], columns[column][rows]]

@@ -9,7 +9,7 @@ from ..behaviour.measures import block_measures, participant_measures
 from ..data.keys import KEY, with_key
 from ..data.recordings import Recording, count_actions
 from ..inference.cohort import followed_model
-from ..inference.fitting import left_out, unfit_reason
+from ..inference.fitting import unfit_reason
 from ..jobs import Workers
 from ..models.beliefs import trace
 from ..models.model import Model
@@ -33,7 +33,7 @@ def data_section(results: Results) -> Section:
         parts.append(Bullets(results.notes))
     measures = [with_key(s.key, participant_measures(s)) for s in results.samples]
     tables = {
-        "Left out of the fits": Table("left_out", left_out(results.recordings)),
+        "Left out of the fits": Table("left_out", results.left_out),
         "Quality flags": Table("flags", results.flags, "A flag excludes nobody."),
         "Participants and groups": Table("included", people[~people["exclude"]].iloc[:, :2]),
         "Every test": Table("tests", results.tests),
@@ -41,6 +41,8 @@ def data_section(results: Results) -> Section:
         "Behaviour by participant": Table("behaviour", pd.concat(measures or [pd.DataFrame()])),
         "Behaviour by block": Table("blocks", block_measures(results.recordings)),
     }
+    if len(results.answers):
+        tables["Other answers"] = Table("answers", results.answers)
     parts += [folded_table(heading, table) for heading, table in tables.items()]
     return Section("Data", parts)
 

@@ -51,7 +51,8 @@ def plot_play(played: pd.DataFrame) -> Figure:
 @styled
 def plot_weights(fit: CohortFit) -> Figure:
     """Each person's weights on the learnt terms, in order, over the population's mean."""
-    names, estimates = fit.parts[0].part.learnt, fit.estimates
+    acting, estimates = fit.parts[0], fit.estimates
+    names = [name for name in acting.part.learnt if name in acting.measured] or acting.part.learnt
     figure, axes = panels(1, len(names), width=min(PAGE, COLUMN * len(names)))
     for panel, name in zip(axes, names, strict=True):
         own = rows_of(estimates, {"parameter": name}).sort_values("estimate")

@@ -27,7 +27,7 @@ EVIDENCE = {
 PLAY = {
     "source": "Who",
     "design": "Blocks",
-    "contingent_share": "Contingent share (%)",
+    "contingent_share": "First side's share (%)",
     "presses": "Lead in presses",
     "dz": "dz",
     "rating": "Lead in ratings",
@@ -90,9 +90,11 @@ def _cohort(results: Results, key: Mapping[str, str]) -> Iterator[Part]:
         caption = "Each person's blocks, played with their estimates"
         caption += "." if fitted_to == key["protocol"] else f" from {fitted_to}: a prediction."
         shown = _filled(PLAY, summary.drop(columns=["design"] * (summary["design"].nunique() == 1)))
-        yield Table("", summary, f"{caption} Leads are contingent less degraded.", shown)
+        yield Table("", summary, f"{caption} Leads are {summary['contrast'].iloc[0]}.", shown)
         caption = "A point for each person, real or played, with means and 95% intervals."
         yield plot(file_name("play", key), plot_play(played), caption)
+    elif best and not all(c.known for c in best.cohort.plan):
+        yield "The fitted people cannot play these blocks, whose probabilities are not all known."
     if best:
         yield plot(
             file_name("weights", key),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..data.logs import read_logs
 from ..inference.checks import scrutinise
+from ..inference.fitting import applicable
 from ..jobs import resumable
 from ..models.catalogue import ModelName
 from ..outputs import staged
@@ -69,7 +70,7 @@ def report(
             *difference_sections(results.differences),
             *behaviour_sections(results),
             *(model_section(cohort, results) for cohort in results.cohorts),
-            *(check_section(checks, results.models) for checks in checked),
+            *(check_section(c, applicable(results.models, c.cohort)) for c in checked),
             data_section(results),
             participants_section(results),
             methods(results, check_methods(seed) if checked else ""),

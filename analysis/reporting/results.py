@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...task.errors import InputError
+from ..behaviour.answers import answers
 from ..behaviour.flags import quality_flags
 from ..behaviour.hypotheses import behaviour_tests, effect_tests, join_tests, signal_tests
 from ..behaviour.measures import BehaviourSample, samples, unsignalled_twins
@@ -16,7 +17,7 @@ from ..differences.comparing import Differences, compare_people
 from ..differences.predictors import column_names, read_predictors
 from ..inference.cohort import FittedCohort, compare_cohort
 from ..inference.evidence import Pooled, fit_pooled
-from ..inference.fitting import fit_recordings, fittable, warn_left_out
+from ..inference.fitting import applicable, fit_recordings, fittable, left_out, warn_left_out
 from ..inference.playing import play_fitted
 from ..models.catalogue import ModelName, get_models
 from ..models.model import Model
@@ -27,7 +28,8 @@ class Results:
     """A study's results. ``recordings`` are those of the participants who are not excluded.
 
     ``pooled`` and ``played`` come from the pooled models, if any was fitted. ``models``, ``fits``
-    and ``cohorts`` belong to the paper's method.
+    and ``cohorts`` belong to the paper's method. ``answers`` holds the ratings that no model
+    explains, such as hunger and confidence.
     """
 
     participants: pd.DataFrame
@@ -42,6 +44,8 @@ class Results:
     cohorts: tuple[FittedCohort, ...]
     tests: pd.DataFrame
     notes: tuple[str, ...]
+    left_out: pd.DataFrame
+    answers: pd.DataFrame
 
     @property
     def groups(self) -> pd.Series:
@@ -92,7 +96,7 @@ def analyse(
     if not kept:
         raise InputError(f"{participants} excludes every participant.")
     predictors = read_predictors(participants, groups, adjust, relate)
-    warn_left_out(kept)
+    warn_left_out(kept, chosen)
 
     found, usable = samples(kept), fittable(kept)
     together, papers = ([m for m in chosen if m.pooled == kind] for kind in (True, False))
@@ -111,7 +115,11 @@ def analyse(
         differences=differences,
         models=tuple(papers),
         fits=fits,
-        cohorts=tuple(compare_cohort(c, fits, papers) for c in cohorts(usable if papers else [])),
+        cohorts=tuple(
+            compare_cohort(c, fits, own) for c in cohorts(usable) if (own := applicable(papers, c))
+        ),
         tests=join_tests(tests),
         notes=(*logs.attrs.get("notes", ()), *table.attrs["notes"]),
+        left_out=left_out(kept, chosen),
+        answers=answers(logs, kept),
     )

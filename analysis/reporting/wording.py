@@ -26,6 +26,8 @@ SCORES = {  # on which people and sessions are compared
     "press_rate": "Presses per minute",
     "own": "Weight on own beliefs",
     "background": "Weight on background beliefs",
+    "cue": "Weight on cues",
+    "value": "Weight on value",
     "stay": "Habit of staying",
 }
 SYMBOLS = {"nu": "ν", "alpha": "α", "tau": "τ", "rho": "ρ", "k": "k (s)"}

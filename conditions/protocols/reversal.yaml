@@ -1,8 +1,8 @@
-# One action pays better than the other, and twice in each round they swap with no warning.
+# One action pays better than the other, and part-way through each round they swap with no warning.
 blocks: reversal.csv
 snacks: [apple, grapes]
 liking: no
-contrast: now_better vs was_better
+contrast: better, now_better vs worse, now_worse
 text: reversal
 phases:
   - instructions: reversal

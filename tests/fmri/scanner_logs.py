@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from vending.analysis import read_logs
-from vending.analysis.data.recordings import Recording
 from vending.analysis.fmri import prepare_runs
 from vending.analysis.models.catalogue import get_model
-from vending.analysis.planning.simulation import log_events, play
+from vending.analysis.planning.simulation import play, round_events
 from vending.task.conditions import Conditions
 from vending.task.flow.pulses import Pulses
 from vending.task.log import Event, Header, write_log
+from vending.task.schedule import open_schedule
 
 TR, FIRST_PULSE = 2.0, 10.0
 TWO = [
@@ -55,7 +55,14 @@ def write(
     rig = {"tr": TR, "dummy_pulses": dummies, "dummies_stored": stored} if scanner else {"tr": None}
     header = Header(participant, protocol, seed=seed, origin="simulation", about={"rig": rig})
     header = replace(header, **named)
-    events = list(log_events(Recording(participant, "", protocol, played, (header,))))
+    events = []
+    for b in played:
+        schedule = open_schedule([b.number], plan, seed, b.start)
+        events += [*round_events(schedule, [b]), Event(b.number, schedule.end, "rating_start")]
+        events += [
+            Event(b.number, schedule.end + 10, "rating", *p, value=v) for p, v in b.ratings.items()
+        ]
+        events.append(Event(b.number, schedule.end + 20, "rating_end"))
     end = events[-1].time
     events += [row for row in pulses if row.time < end and scanner]
     events.append(Event(None, end + 5, "marker"))

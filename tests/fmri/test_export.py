@@ -13,6 +13,7 @@ import pytest
 from fmri.scanner_logs import FIRST_PULSE, ONE, TR, runs_in, write
 from scipy.io import loadmat
 
+from vending.analysis import simulate
 from vending.analysis.cli import main
 from vending.analysis.fmri import ScanFacts, export, prepare_runs, variance_inflation
 from vending.analysis.ownership import LEDGER
@@ -68,6 +69,27 @@ def lab(tmp_path):
     (root / "dataset_description.json").write_text('{"Name": "A lab", "BIDSVersion": "1.9.0"}')
     (root / "participants.tsv").write_bytes(b"participant_id\tage\nsub-007\t31\n")
     return root
+
+
+def test_the_official_validator_accepts_the_example_designs(tmp_path):
+    names = ("money", "delay", "reversal", "devaluation", "transfer")
+    for name in names:
+        simulate(name, None, 1, 1, tmp_path / "data")
+    out = tmp_path / "out"
+    main(
+        [
+            "export",
+            str(tmp_path / "data"),
+            "--format",
+            "bids",
+            "--scan-start",
+            "0",
+            "--out",
+            str(out),
+        ]
+    )
+    assert len(list(out.rglob("*_events.tsv"))) == len(names)
+    assert validator_errors(out) == []
 
 
 def test_the_official_validator_accepts_every_kind_of_run(tmp_path):

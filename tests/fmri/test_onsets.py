@@ -136,5 +136,7 @@ def test_the_scans_table_corrects_one_run_as_a_spreadsheet_saves_it(tmp_path):
     for who in ("007", "008", "009"):
         write(tmp_path / "data", who, scanner=who != "009")
     table = tmp_path / "scans.csv"
-    table.write_text("Participant;Missed pulses;Scan start\n007;1;\n009;;2,5\n", "utf-8-sig")
+    table.write_text(
+        "Participant;Missed pulses;Scan start;Remarks\n007;1;;late\n009;;2,5;\n", "utf-8-sig"
+    )
     assert list(map(first_block, runs_in(tmp_path / "data", scans=table))) == [TR, 0, 7.5]

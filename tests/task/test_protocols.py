@@ -154,11 +154,15 @@ def test_the_clock_covers_the_first_block_to_the_last_and_resumes_where_it_stopp
     rest = timetable(protocol, blocks=(5, 6), done=(1, 2, 3, 5))
     assert kinds(rest.before) == "rating instructions"
     assert kinds(rest.clocked) == "rest blocks pause blocks rest"
-    redone = timetable(load_protocol("reversal"), blocks=(1, 3), done=(1,)).clocked
-    assert [(s.kind, s.blocks, s.round) for s in redone if s.blocks] == [
-        ("blocks", (1,), 1),
-        ("blocks", (3,), 1),
-        ("ratings", (3,), 1),
+
+
+def test_a_round_is_broken_where_only_some_of_its_blocks_are_redone(write):
+    protocol = write("", "duration,p_earn,seamless 1,1,no 2,1,yes 3,1,yes")
+    redone = timetable(protocol, blocks=(1, 3)).clocked
+    assert kinds(redone) == "blocks pause blocks ratings"
+    assert [(step.blocks, step.round) for step in redone if step.blocks] == [
+        ((1,), 1),
+        *[((3,), 1)] * 2,
     ]
 
 

@@ -1,7 +1,7 @@
 """The paper's models, behind the interface that all models share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -19,6 +19,14 @@ from .player import play_block
 from .replay import trace_block
 
 _packed = lru_cache(maxsize=16)(Likelihood)  # one participant's blocks meet model after model
+_MISFITS: dict[str, Callable[[Conditions], object]] = {
+    "know no cue": lambda c: c.cues,
+    "know no outcome's value": lambda c: any(c.value(name) != 1 for name in c.outcomes),
+    "cannot tell a hidden outcome from none": lambda c: c.hidden,
+    "begin each block with no beliefs": lambda c: c.carry,
+    "know only two outcomes": lambda c: c.outcomes[2:],
+    "need an action in every block": lambda c: not c.earns,
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,16 @@ class ThresholdModel(Model):
         learning = (*self.rule.parameters, K) if self.rule else ()
         used = (bool(self.rule) or self.static, self.repeat, actions == 1)
         return (*learning, *(weight for weight, use in zip(WEIGHTS, used, strict=True) if use))
+
+    def misfit(self, plan: Sequence[Conditions]) -> str:
+        for why, found in _MISFITS.items():
+            if any(map(found, plan)):
+                return f"the paper's models {why}"
+        if len({len(c.earns) for c in plan}) > 1:
+            return "the paper's models need the same number of actions in every block"
+        if self.static and any(math.isnan(c.delta_p(a)) for c in plan for a in c.earns):
+            return "it needs each action's programmed ΔP, which these blocks do not state"
+        return ""
 
     def score(self, blocks: Sequence[Block], values: Values) -> Fit:
         likelihood = _packed(tuple(blocks))

@@ -49,8 +49,8 @@ def play_block(
 ) -> Played:
     """Play a block. A rating is the action's last belief, with the best chance at the top."""
     c, rule = conditions, learning or _KNOWN
-    known = [*(np.nan_to_num(c.delta_p(action)) for action in c.earns), 0.0][:2]
-    own = rule.own(parameters) if learning else known
+    known = (0.0 if math.isnan(p := c.delta_p(action)) else p for action in [*c.earns] * 2)
+    own = rule.own(parameters) if learning else tuple(known)[:2]
     tau, rho, bias = (float(parameters.get(weight.name, 0)) for weight in WEIGHTS)
     presses, won, state = _play(
         *learner(rule),

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
 
 from ....task.conditions import Conditions
-from ....task.rules import FREE
 from ...data.recordings import Block, Recording
 from ..delta_rules import ignorant
 from ..model import Fit, Model, Played, Trace
@@ -19,23 +18,14 @@ from ..pressing import Pressing
 from ..rule import Rule, Shape, State, Step
 from ..unrolling import Numbers
 from . import regressions
-from .beliefs import (
-    BELIEF_WEIGHTS,
-    RATING_BELIEFS,
-    RATING_HABITS,
-    choice_terms,
-    rating_habits,
-    rating_terms,
-    shape_of,
-)
+from .beliefs import BELIEF_WEIGHTS, RATING_BELIEFS, RATING_HABITS, RATING_NOISE, determined
 from .habit import TICK, WHEN, WHICH
-from .player import Design, Person, play_block
+from .player import play_blocks
 from .replay import trace_blocks
+from .rounds import shape_of
 from .study import study_table
-from .ticks import count_ticks, learner
 
 HABIT = "habit"
-RATING_NOISE = Parameter("rating_noise", 0, 10, default=0.2)
 LARGEST = 1e6  # a weight
 
 
@@ -48,9 +38,12 @@ _NOTHING = Rule("nothing", (LAPSE,), ignorant, _keep)  # stands in where habit p
 
 @dataclass(frozen=True)
 class PooledModel(Model):
-    """Habit, and a rule's ``beliefs``. A control has those of the rule's blind twin, or both."""
+    """Habit, and weights on a rule's ``beliefs``, which depend on the design.
 
-    beliefs: tuple[str, ...] = BELIEF_WEIGHTS
+    A control has those of the rule's blind twin, or both.
+    """
+
+    beliefs: tuple[str, ...] = ("own", "background")
     pooled = True
 
     @property
@@ -59,6 +52,12 @@ class PooledModel(Model):
         return (
             (*self.beliefs, *self.rule.term_names, *[LAPSE.name] * self.lapses) if self.rule else ()
         )
+
+    @property
+    def rated(self) -> tuple[str, ...]:
+        """The weights of the rating that depend on the rule."""
+        unused = _undetermined(self.beliefs if self.rule else ())
+        return tuple(name for name in RATING_BELIEFS if name not in unused)
 
     @property
     def lapses(self) -> bool:
@@ -85,18 +84,32 @@ class PooledModel(Model):
             return "its rule knows no cue and no third outcome"
         return ""
 
+    def adapted(self, plan: Sequence[Conditions]) -> "PooledModel":
+        super().adapted(plan)
+        return replace(self, beliefs=determined(plan)) if self.rule else self
+
+    def adopt(self, values: Values) -> dict[str, float]:
+        """Ours: a weight that their design lacked is all the weight that they gave to beliefs.
+
+        So is ``own``, where there is no background to share it.
+        """
+        if not self.rule or "own" not in values:
+            return dict(values)
+        whole = values["own"] + values.get("background", 0)
+        new = {name: whole for name in ("cue", "value") if name in self.beliefs} | dict(values)
+        return new if "background" in self.beliefs else new | {"own": whole}
+
     def parts(self, plan: Sequence[Conditions]) -> tuple[Part, ...]:
         shape, two = shape_of(plan), any(len(c.earns) == 2 for c in plan)
         when = Part("timing", Logistic(), WHEN, regressions.when_rows)
         acting = Part("choice", when.link, WHICH, regressions.which_rows) if two else when
         link = Logistic(True, 0.5 if two else TICK / 2) if self.lapses else Logistic()
         choosing = partial(regressions.learnt_choices, self.rule, shape, two, self.learnt)
-        rating = partial(regressions.learnt_ratings, self.rule, shape)
-        rated = RATING_BELIEFS if self.rule else ()
+        rating = partial(regressions.learnt_ratings, self.rule, shape, self.rated)
         return (
             Part(acting.name, link, acting.habits, acting.rows, self.learnt, choosing),
             *[when] * two,
-            Part("rating", Normal(), RATING_HABITS, regressions.rating_rows, rated, rating),
+            Part("rating", Normal(), RATING_HABITS, regressions.rating_rows, self.rated, rating),
         )
 
     def score(self, blocks: Sequence[Block], values: Values) -> Fit:
@@ -118,39 +131,34 @@ class PooledModel(Model):
         pressing: Pressing,
         rng: np.random.Generator,
     ) -> list[Played]:
-        def weights(names: Sequence[str]) -> np.ndarray:
-            return np.array([values.get(name, 0) for name in names], float)
-
-        rule, shape, played = self.rule or _NOTHING, shape_of(plan), []
-        compiled, actions = learner(rule, shape), max(len(c.earns) for c in plan)
-        mind = weights((*BELIEF_WEIGHTS, *rule.term_names)) @ choice_terms(compiled, shape, actions)
-        own = weights([p.name for p in rule.parameters])
+        known = dict(values) | dict.fromkeys(
+            _undetermined(determined(plan) if self.rule else ()), 0
+        )
         lapse = 1 / (1 + math.exp(-values[LAPSE.name])) if self.lapses else 0.0
-        person = Person(weights(WHEN), weights(WHICH), mind, lapse, compiled.code, own)
-        rated = weights(RATING_BELIEFS) @ rating_terms(compiled, shape)
-        for c, drawn in zip(plan, draws, strict=True):
-            design = Design(len(c.earns), *shape[:2], count_ticks(c.duration), c.rules)
-            presses, outcomes, last = play_block(person, design, drawn, rng)
-            means = rating_habits(presses[1], c) @ weights(RATING_HABITS) + rated @ last
-            ratings = rng.normal(means, values[RATING_NOISE.name])[: len(c.earns)].tolist()
-            played.append(
-                Played(
-                    presses[0], presses[1], outcomes[0], outcomes[1], outcomes[2] == FREE, ratings
-                )
-            )
-        return played
+        return play_blocks(self.rule or _NOTHING, plan, draws, known, lapse, rng)
 
     def trace(self, blocks: Sequence[Block], values: Values) -> list[Trace]:
         assert self.rule
         return trace_blocks(blocks, self.rule, values)
 
 
+def _undetermined(beliefs: Sequence[str]) -> list[str]:
+    """The weights of choices and ratings that a model with these ``beliefs`` lacks."""
+    return [kind + n for n in BELIEF_WEIGHTS if n not in beliefs for kind in ("", "rating_")]
+
+
 @lru_cache
 def _study(model: PooledModel) -> pd.DataFrame:
     table = study_table()
     if model.name in table.index:
-        return pd.DataFrame(table.loc[model.name])
-    return pd.DataFrame(table.loc[f"{HABIT}+kalman"]).drop("nu", errors="ignore")
+        rows = pd.DataFrame(table.loc[model.name])
+    else:
+        rows = pd.DataFrame(table.loc[f"{HABIT}+kalman"]).drop("nu", errors="ignore")
+    people = rows.drop(columns=["mean", "sd"])
+    adopted = pd.DataFrame({name: model.adopt(dict(people[name])) for name in people})
+    new = adopted[adopted.ne(people.reindex(adopted.index)).any(axis=1)]
+    new = new.assign(mean=new.mean(axis=1), sd=new.std(axis=1))
+    return pd.concat([rows.drop(new.index, errors="ignore"), new]) if len(new) else rows
 
 
 @lru_cache
@@ -161,7 +169,7 @@ def _parameters(model: PooledModel, actions: int) -> tuple[Parameter, ...]:
         LAPSE
         if name == LAPSE.name
         else Parameter(name, -LARGEST, LARGEST, means.get(name, 0.0), grid=(0,))
-        for name in (*names, *RATING_BELIEFS * bool(model.rule))
+        for name in (*names, *model.rated)
     ]
     shared = (*model.shared, RATING_NOISE)
     fitted = [

@@ -8,25 +8,42 @@ from ...data.recordings import Block, Recording
 from ..parameter import Values
 from ..parts import LAPSE, Rows
 from ..rule import Rule, Shape
-from .beliefs import BELIEF_WEIGHTS, BLIND_WEIGHTS, choice_terms, rating_habits, rating_terms
+from .beliefs import (
+    BELIEF_WEIGHTS,
+    BLIND,
+    RATING_BELIEFS,
+    choice_terms,
+    rating_habits,
+    rating_terms,
+)
 from .habit import MICROTICK, WHEN, WHICH, recorded_terms
-from .ticks import blind_steps, block_steps, count_ticks, histories, learner
+from .rounds import Met, meet
+from .ticks import Lesson, histories, lessons
+
+Numbered = tuple[np.ndarray, np.ndarray, np.ndarray]  # terms, answers, and each one's block
 
 
 def which_rows(recording: Recording) -> Rows:
     """Each press where there were two actions. The answer is whether it was left."""
-    blocks = [block for block in recording.blocks if len(block.conditions.earns) == 2]
-    parts = [(_habits(b, 0), b.press_actions == 0, b.number) for b in blocks]
+    parts = [
+        (
+            _habits(met, 0),
+            met.press_sides == 0,
+            _numbers(met, [len(b.press_times) for b in met.blocks]),
+        )
+        for met in meet(recording.blocks)
+        if len(met.round.sides) == 2
+    ]
     return _joined(parts, len(WHICH))
 
 
 def when_rows(recording: Recording) -> Rows:
     """Each tick in which there was an action to take. The answer is whether it held a press."""
     parts = []
-    for block in (block for block in recording.blocks if block.conditions.earns):
-        ticks = count_ticks(block.conditions.duration)
-        pressed = np.bincount(block.press_times // MICROTICK, minlength=ticks) > 0
-        parts.append((_habits(block, ticks), pressed, block.number))
+    for met in (met for met in meet(recording.blocks) if met.round.sides):
+        edges = met.round.edges
+        pressed = np.bincount(met.press_times // MICROTICK, minlength=edges[-1]) > 0
+        parts.append((_habits(met, edges[-1]), pressed, _numbers(met, np.diff(edges).tolist())))
     return _joined(parts, len(WHEN))
 
 
@@ -36,7 +53,7 @@ def rating_rows(recording: Recording) -> Rows:
     for block in recording.blocks:
         actions, ratings = _rated(block)
         terms = rating_habits(block.press_actions, block.conditions)[actions]
-        parts.append((terms, (ratings - low) / (high - low), block.number))
+        parts.append((terms, (ratings - low) / (high - low), np.full(len(ratings), block.number)))
     return _joined(parts, 2)
 
 
@@ -53,47 +70,61 @@ def learnt_choices(
     A choice sees the ticks before its own.
     """
     assert rule
-    compiled = learner(rule, shape)
-    terms, ticks = (
-        choice_terms(compiled, shape, 1 + two),
-        [_ticks(b, two) for b in recording.blocks],
-    )
-    if rule.lapse:
-        terms = np.vstack([terms, np.zeros(compiled.width)])
-    seeing = [block_steps(block, shape) for block in recording.blocks]
-    sources, known = [seeing], [*BELIEF_WEIGHTS, *rule.term_names, *[LAPSE.name] * rule.lapse]
-    if BLIND_WEIGHTS[0] in names:
-        sources.append([blind_steps(steps, shape) for steps in seeing])
-        known += BLIND_WEIGHTS
+    sources = []
+    for blind in {name.startswith(BLIND) for name in names}:
+        taught = lessons(meet(recording.blocks), rule, shape, blind)
+        known = [*(BLIND * blind + name for name in BELIEF_WEIGHTS), *rule.term_names]
+        wanted = [n for n in names if n.startswith(BLIND) == blind and n != LAPSE.name]
+        rows = [known.index(name) for name in wanted]
+        terms = [
+            choice_terms(t.learner, t.shape, t.round, t.block.conditions, blind)[rows]
+            for t in taught
+        ]
+        ticks = [_ticks(lesson, two) for lesson in taught]
+        sources.append((taught, terms, ticks, [names.index(name) for name in wanted]))
 
-    def read(steps: list[np.ndarray], values: Values) -> np.ndarray:
-        run = zip(histories(compiled, steps, rule.own(values)), ticks, strict=True)
-        return np.hstack([terms @ minds[own].T for minds, own in run], dtype="f")
+    def read(values: Values) -> np.ndarray:
+        learnt = np.empty(0)
+        for taught, terms, ticks, places in sources:
+            run = zip(terms, histories(taught, rule.own(values)), ticks, strict=True)
+            found = np.hstack([own @ minds[at].T for own, minds, at in run], dtype="f")
+            learnt = learnt if learnt.ndim == 2 else np.zeros((len(names), found.shape[1]), "f")
+            learnt[places] = found
+        return learnt
 
-    wanted = list(map(known.index, names))
-    return [np.vstack([read(steps, values) for steps in sources])[wanted] for values in sets]
+    return [read(values) for values in sets]
 
 
 def learnt_ratings(
-    rule: Rule | None, shape: Shape, recording: Recording, sets: Sequence[Values]
+    rule: Rule | None,
+    shape: Shape,
+    names: Sequence[str],
+    recording: Recording,
+    sets: Sequence[Values],
 ) -> list[np.ndarray]:
-    """The learnt terms of ``rating_rows``, from each block's last beliefs."""
+    """The named learnt terms of ``rating_rows``, from each block's last beliefs."""
     assert rule
-    compiled, steps = learner(rule, shape), [block_steps(b, shape) for b in recording.blocks]
-    terms = [rating_terms(compiled, shape)[_rated(block)[0]] for block in recording.blocks]
-    runs = (zip(terms, histories(compiled, steps, rule.own(own)), strict=True) for own in sets)
+    taught, rows = (
+        lessons(meet(recording.blocks), rule, shape),
+        list(map(RATING_BELIEFS.index, names)),
+    )
+    terms = [rating_terms(t.learner, t.shape, t.round)[_rated(t.block)[0]][:, rows] for t in taught]
+    runs = (zip(terms, histories(taught, rule.own(own)), strict=True) for own in sets)
     return [np.vstack([own @ minds[-1] for own, minds in run], dtype="f").T for run in runs]
 
 
-def _ticks(block: Block, two: bool) -> np.ndarray | slice:
-    if len(block.conditions.earns) != 1 + two:
+def _ticks(lesson: Lesson, two: bool) -> np.ndarray | slice:
+    if len(lesson.round.sides) != 1 + two:
         return slice(0)
-    return block.press_times // MICROTICK if two else slice(count_ticks(block.conditions.duration))
+    return lesson.ticks(lesson.block.press_times) if two else slice(lesson.length)
 
 
-def _habits(block: Block, ticks: int) -> np.ndarray:
-    presses, snacks = map(np.ascontiguousarray, (block.press_times, block.outcome_times))
-    return recorded_terms(presses, 1.0 - 2 * block.press_actions, snacks, ticks)
+def _habits(met: Met, ticks: int) -> np.ndarray:
+    return recorded_terms(met.press_times, 1.0 - 2 * met.press_sides, met.outcome_times, ticks)
+
+
+def _numbers(met: Met, counts: Sequence[int]) -> np.ndarray:
+    return np.repeat([block.number for block in met.blocks], counts)
 
 
 def _rated(block: Block) -> tuple[np.ndarray, np.ndarray]:
@@ -102,10 +133,12 @@ def _rated(block: Block) -> tuple[np.ndarray, np.ndarray]:
     return given, ratings[given]
 
 
-def _joined(parts: Sequence[tuple[np.ndarray, np.ndarray, int]], terms: int) -> Rows:
-    rows, answers, numbers = zip((np.empty((0, terms)), np.empty(0), 0), *parts, strict=True)
+def _joined(parts: Sequence[Numbered], terms: int) -> Rows:
+    rows, answers, numbers = zip(
+        (np.empty((0, terms)), np.empty(0), np.empty(0)), *parts, strict=True
+    )
     return Rows(
         np.concatenate(rows, dtype="f").T.copy(),
         np.concatenate(answers, dtype="f"),
-        np.repeat(np.array(numbers, np.int16), list(map(len, answers))),
+        np.concatenate(numbers).astype(np.int16),
     )
