@@ -132,4 +132,5 @@ snack_total: "{count} × {snack}"
 money: ${amount}
 money_decimal_mark: .
 money_total: Total
-money_owed: Thank you! You have won {amount}.
+money_thanks: Thank you!
+money_owed: You have won {amount}.

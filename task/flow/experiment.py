@@ -155,7 +155,7 @@ def _close(run: Run, snacks: tuple[str, ...]) -> None:
         for snack in snacks
         if snack not in plan.protocol.settings.worth
     }
-    lines = [texts.closing] * bool(totals)
+    lines = [texts.closing if totals else texts.money_thanks]
     if plan.currency:
         lines.append(fill(texts.money_owed, amount=plan.currency.payable(run.balance)))
     scene = scenes.closing("\n".join(lines), totals or dict.fromkeys(snacks, ""))

@@ -209,8 +209,8 @@ class Run:
             effect = "scan will end" if self.plan.rig.trigger else "run will pause"
             key = self.plan.rig.pause.upper()
             logger.warning("The %s before the next round. To undo that, press %s.", effect, key)
-        else:
-            logger.warning("The pause is off." if self.gaps else "No gap is left to pause in.")
+        elif not self.gaps:
+            logger.warning("No gap between rounds is left to pause in.")
 
     def _pulse(self, time: float) -> str | None:
         previous, row = self.pulses.volume, self.pulses.count(time)

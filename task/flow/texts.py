@@ -122,6 +122,7 @@ class Texts(Settings):
     money: AboutMoney = _optional("money")
     money_decimal_mark: Annotated[str, Field(pattern=r"^[.,]$")] = _optional("money_decimal_mark")
     money_total: Plain = _optional("money_total")
+    money_thanks: Plain = _optional("money_thanks")
     money_owed: AboutMoney = _optional("money_owed")
 
     @model_validator(mode="before")
