@@ -174,7 +174,10 @@ def load_texts(protocol: Protocol, unneeded: tuple[str, ...]) -> tuple[Path, Tex
 def _find(origin: Path, setting: str, name: str) -> Path | None:
     """A text file by its path from another file, or by name: a study's own, or else built in."""
     folders = (origin.resolve().parent.parent / "text", TEXTS)
-    places = [origin.parent / name, *(folder / f"{name}.yaml" for folder in folders)]
+    places = [
+        origin.parent / name,
+        *(folder / f"{n}.yaml" for folder in folders for n in (name, name.lower())),
+    ]
     found = next((path for path in places if path.is_file()), None)
     if name and not found:
         raise InputError(
@@ -187,7 +190,12 @@ def _read(path: Path, extending: tuple[Path, ...] = ()) -> Texts:
     """What a file leaves unsaid comes from the one that it ``extends``."""
     base = _find(path, "extends", read_settings(path, _Opening).extends)
     if base is None:
-        return read_settings(path, Texts)
+        try:
+            return read_settings(path, Texts)
+        except InputError as error:
+            partial = str(error).startswith(f"{path}: ") and str(error).endswith(" is missing.")
+            cure = " To take what it lacks from the English file, add the line extends: en"
+            raise InputError(f"{error}{cure * partial}") from None
     if base.resolve() in extending:
         raise InputError(f"{locate(path, 'extends')}: {base} would extend itself.")
     inherited = _read(base, (*extending, path.resolve())).model_dump(exclude_unset=True)

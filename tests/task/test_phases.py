@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from functools import cache
 from itertools import groupby
+from pathlib import Path
 
 import pytest
 from live_task import write_example
@@ -179,6 +180,15 @@ def test_money_adds_up_over_a_kill_and_hidden_coins_count_unseen(play, design, d
     assert "You have won $0.70" in words(frames[-1][1])
     owed = status(read_history(data))
     assert "$0.70" in owed and "Snacks owed" not in owed
+
+
+def test_a_released_log_of_phases_opens_whole(data):
+    text = (Path(__file__).parents[1] / "released" / "format-2-phases.csv").read_text()
+    data.mkdir()
+    (data / "phases.csv").write_text(text)
+    [run] = read_history(data).runs
+    assert (run.finished, run.phases_ended, run.shown) == ({1, 2}, {1, 3, 4, 5}, {3})
+    assert (run.balance, len(run.asked), len(run.answered)) == (0.27, 4, 2)
 
 
 def test_seamless_blocks_give_no_sign_and_resume_within_their_round(play, design):

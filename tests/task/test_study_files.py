@@ -145,6 +145,12 @@ def test_a_video_that_was_copied_in_part_is_refused(study, kept):
         main(["plan", "--protocol", "devaluation"])
 
 
+def test_a_text_file_that_forgot_to_extend_is_told_how(study):
+    edit("text/delay.yaml", "extends: en", "")
+    with pytest.raises(SystemExit, match=r"delay\.yaml: font is missing\. .* extends: en"):
+        main(["plan", "--protocol", "delay"])
+
+
 def test_an_example_follows_the_studys_own_text_and_plan_shows_its_phases(study, admit, capsys):
     edit("text/en.yaml", "money: ${amount}", 'money: "{amount} €"')
     edit("text/en.yaml", "money_decimal_mark: .", 'money_decimal_mark: ","')
