@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vending.analysis import fit_pooled
 from vending.analysis.rats import hold_out_days, schedules, weigh_learning
 from vending.analysis.rats.days import Rat
 from vending.analysis.rats.learners import STEP
@@ -59,11 +60,18 @@ def main():
     parser.add_argument("--rats", type=int, default=24)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", default="", help="a part of the kinds' names")
+    parser.add_argument("--pooled", action="store_true", help="judge the pooled models instead")
     arguments, right = parser.parse_args(), []
     for kind, make in (LEARNERS | OTHERS).items():
         if arguments.only not in kind:
             continue
         rats = [make(1000 * arguments.seed + index) for index in range(arguments.rats)]
+        if arguments.pooled:  # they are not these learners, so only a false yes is a failure
+            studies = [rats[first : first + STUDY] for first in range(0, len(rats), STUDY)]
+            said = sum(fit_pooled(study).evidence["learns"].any() for study in studies)
+            print(f"{kind}: {said} of {len(studies)} studies learn.", flush=True)
+            right.append(kind in LEARNERS or not said)
+            continue
         days = hold_out_days(rats)
         studies = [
             days[days["participant"].isin([rat.name for rat in rats[first : first + STUDY]])]

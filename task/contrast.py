@@ -1,12 +1,15 @@
 """The comparison that a design declares, between the labels of its conditions."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Annotated, NamedTuple
+
+from pydantic import AfterValidator
 
 from .conditions import tidy_label
 
 FREE_LABELS = ("contingent", "degraded", "baseline")  # of an action, by what falls free
-RANKS = ("better", "worse")  # of an action, by its programmed ΔP
+RANKS = ("better", "worse")  # of an action, by its chance of earning
 CUE_LABELS = ("same", "different", "neutral", "no_cue")  # of an action, by the cue that shows
 
 
@@ -41,5 +44,16 @@ class Contrast(NamedTuple):
         """The name of the side that has this label, if either has."""
         return "+".join(next((side for side in self if label in side), ()))
 
+    def lacks(self, labels: Iterable[str]) -> str:
+        """What is wrong with it among blocks that have these labels, if anything."""
+        known = {*labels, *FREE_LABELS, *RANKS}
+        for label in (label for side in self for label in side if label not in known):
+            listed = ", ".join(sorted(known))
+            return f"no block with an action has the label {label}; the labels are {listed}"
+        return ""
+
     def __str__(self) -> str:
         return f"{', '.join(self.first)} vs {', '.join(self.second)}"
+
+
+Declared = Annotated[str, AfterValidator(lambda text: text and str(Contrast.parse(text)))]

@@ -7,11 +7,11 @@ from itertools import pairwise, permutations, product
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from .block_table import LETTERS, BlockRow, fault, seam_fault
 from .conditions import MAX_OUTCOMES
-from .contrast import CUE_LABELS, FREE_LABELS, RANKS, Contrast
+from .contrast import CUE_LABELS, Contrast, Declared
 from .design import ALWAYS_STATED
 from .errors import InputError
 from .log import check_name
@@ -55,7 +55,7 @@ class ProtocolSettings(Settings):
     jitter_seconds: Gap = 0.0
     baseline_seconds: Gap = 0.0
     closing_seconds: Gap = 8.0
-    contrast: Annotated[str, AfterValidator(lambda text: text and str(Contrast.parse(text)))] = ""
+    contrast: Declared = ""
     phases: Annotated[tuple[Phase, ...], Field(max_length=MAX_PHASES)] = ()
     text: str = ""
     pictures: str = ""
@@ -267,10 +267,6 @@ def _check_contrast(protocol: Protocol) -> None:
     settings = protocol.settings
     acting = [(row, a) for row in protocol.blocks for a in row.offers(settings.actions)]
     known = {label for row, a in acting for label in (row.label, row.own("label", a)) if label}
-    known.update(FREE_LABELS, RANKS, CUE_LABELS * any(row.cues for row, _ in acting))
-    for label in sum(Contrast.parse(settings.contrast), ()):
-        if label not in known:
-            raise InputError(
-                f"{locate(protocol.path, 'contrast')}: no block with an action has the label "
-                f"{label}; the labels are {', '.join(sorted(known))}."
-            )
+    known.update(CUE_LABELS * any(row.cues for row, _ in acting))
+    if cause := Contrast.parse(settings.contrast).lacks(known):
+        raise InputError(f"{locate(protocol.path, 'contrast')}: {cause}.")

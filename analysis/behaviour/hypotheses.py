@@ -81,12 +81,13 @@ def _paired(measures: pd.DataFrame, sample: BehaviourSample) -> Iterator[Row]:
     """Nothing where the design has no contrast. Otherwise, each measure that it takes has rows."""
     if measures["presses_difference"].isna().all():
         return
+    sourced = all(recording.sourced for recording in sample.recordings)
     for name in (*MAIN_MEASURES, *CHECKS):
         differences = measures.get(f"{name}_difference")
         if differences is None or (name in CHECKS and measures["outcomes"].isna().all()):
             continue
         asked = {"rating": _asks_ratings(sample), "presses": True, "share": sample.lead == "share"}
-        if not (differences.count() or asked.get(name, sample.as_paper and _sourced(sample))):
+        if not (differences.count() or asked.get(name, sample.as_paper and sourced)):
             continue
         yield name, sample.difference, statistics.paired_t(differences)
         if name in MAIN_MEASURES:
@@ -96,10 +97,6 @@ def _paired(measures: pd.DataFrame, sample: BehaviourSample) -> Iterator[Row]:
 
 def _asks_ratings(sample: BehaviourSample) -> bool:
     return sample.contrast == PAPER and any(b.ratings for r in sample.recordings for b in r.blocks)
-
-
-def _sourced(sample: BehaviourSample) -> bool:
-    return all(block.sourced for recording in sample.recordings for block in recording.blocks)
 
 
 def _relations(measures: pd.DataFrame, delay: pd.DataFrame) -> Iterator[Row]:

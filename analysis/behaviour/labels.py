@@ -3,7 +3,7 @@
 Besides the labels that a design declares, an action has those that follow from its block:
 
 - *degraded* if its own outcome falls free, *contingent* if only another does, else *baseline*;
-- *better* or *worse*, if its programmed ΔP differs from the other action's;
+- *better* or *worse*, if its chance of earning differs from the other action's;
 - while a cue shows, *same* if that stands for the action's outcome, *different* if for another,
   and *neutral* if for none; and between cues, *no_cue*.
 """
@@ -80,5 +80,5 @@ def spells(block: Block, contrast: Contrast) -> Iterator[Spell]:
 
 
 def _rank(c: Conditions, action: str) -> str:
-    lead = sum(c.delta_p(action) - c.delta_p(other) for other in c.earns)
+    lead = sum(c.chance(action) - c.chance(other) for other in c.earns)
     return RANKS[0] if lead > 0 else RANKS[1] if lead < 0 else ""

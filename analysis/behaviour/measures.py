@@ -142,7 +142,7 @@ def block_measures(data: Data, contrast: Contrast | None = None) -> pd.DataFrame
         key, stored = recording.key.values(), has_outcomes(recording)
         sides = contrast or contrast_of([recording])
         for b in recording.blocks:
-            c, counts = b.conditions, _counts(b, stored)
+            c, counts = b.conditions, _counts(b, stored, recording.sourced)
             p_free, offered = np.nan if c.p_free is None else c.p_free, list(c.earns.items())
             for position, cue, label, condition, seconds, presses in spells(b, sides):
                 action, snack = offered[position]
@@ -175,10 +175,10 @@ def block_counts(b: Block) -> list[Counts]:
     ]
 
 
-def _counts(b: Block, stored: bool) -> list[tuple[float, ...]]:
+def _counts(b: Block, stored: bool, sourced: bool) -> list[tuple[float, ...]]:
     """Each action's ``Counts`` and the block's outcomes, as far as they were seen and are known."""
     outcomes = len(b.outcome_times) if stored and not b.conditions.hidden else np.nan
-    if math.isnan(outcomes) or not b.sourced:
+    if math.isnan(outcomes) or not sourced:
         return [(*[np.nan] * len(Counts._fields), outcomes)] * 2
     return [(*counts, outcomes) for counts in block_counts(b)]
 

@@ -20,7 +20,8 @@ def register(subcommands: Subcommands) -> None:
     parser.add_argument(
         "--models",
         type=lambda text: text.replace(",", " ").split(),
-        help="sequence-N or factorized, each with or without +bias, with commas between them",
+        help="sequence-N or factorized, each with or without +bias; or for fitting, pooled or "
+        "one such as habit+kalman; with commas between them",
     )
     add_jobs(parser)
 
@@ -28,7 +29,13 @@ def register(subcommands: Subcommands) -> None:
     fitting.add_argument("--participants", type=Path, metavar="TABLE", help="groups and exclusions")
     fitting.add_argument("--test-days", type=whole, metavar="N", help="last days that are tests")
     fitting.add_argument(
-        "--full", action="store_true", default=None, help="both methods, per animal and group"
+        "--full", action="store_true", default=None, help="every method, and the pooled models"
+    )
+    fitting.add_argument(
+        "--simulated",
+        action="store_true",
+        default=None,
+        help="count simulated logs among real ones",
     )
     for name, meaning in (
         ("wait", "with no action that make a wait (default: 2.5)"),
@@ -45,16 +52,16 @@ def register(subcommands: Subcommands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Fit the SARSA models to rats' logs and report, or let the models choose their own actions."""
+    """Fit models to rats' logs and report, or let the SARSA models choose their own actions."""
     job, used = (
         (_simulate, "rats set omission")
         if arguments.simulate
         else (_close_loop, "models rats set omission")
         if arguments.closed_loop
-        else (_report, "models participants test_days full wait forget step")
+        else (_report, "models participants test_days full simulated wait forget step")
     )
     for name in _given(
-        arguments, "models participants test_days full wait forget step rats set omission"
+        arguments, "models participants test_days full simulated wait forget step rats set omission"
     ):
         if name not in used.split():
             raise InputError(f"--{name.replace('_', '-')} has no effect on this job; leave it out.")
@@ -67,7 +74,8 @@ def _report(arguments: argparse.Namespace) -> None:
     from ..rats.models import DEFAULT_MODELS
 
     timing = Timing(**_given(arguments, "wait forget step"))
-    rats = read_rats(read_logs(arguments.data), **_given(arguments, "participants test_days"))
+    logs = read_logs(arguments.data, **_given(arguments, "simulated"))
+    rats = read_rats(logs, **_given(arguments, "participants test_days"))
     comparison = report_rats(
         rats,
         arguments.out,
@@ -77,7 +85,7 @@ def _report(arguments: argparse.Namespace) -> None:
         jobs=arguments.jobs,
         inputs=[arguments.participants],
     )
-    for choices, rows in comparison.groupby("choices", sort=False):
+    for choices, rows in comparison.groupby("choices", sort=False) if len(comparison) else ():
         shown = rows[["model", "n_choices", "nll", "bic", "log_bayes_factor", "n_for", "n_against"]]
         print(f"Choices: {choices}\n{shown.round(1).to_string(index=False)}\n")
     print(*comparison.attrs["findings"], f"Wrote {arguments.out / 'report.html'}", sep="\n")

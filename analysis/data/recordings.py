@@ -67,6 +67,11 @@ class Recording:
         low, high = next((s for h in self.headers if (s := h.about.get("rating_scale"))), (1, 7))
         return low, high
 
+    @cached_property
+    def sourced(self) -> bool:
+        """Whether the logs say of every outcome if it was earned or free."""
+        return all(block.sourced for block in self.blocks)
+
     @property
     def plan(self) -> list[Conditions]:
         """Its blocks' conditions."""
@@ -119,6 +124,11 @@ class Cohort:
     def actions(self) -> int:
         """The most actions that any of its blocks offers."""
         return max((len(c.earns) for c in self.plan), default=0)
+
+    @property
+    def human(self) -> bool:
+        """Whether its recordings are people's."""
+        return all(h.species == "human" for r in self.recordings for h in r.headers)
 
     @cached_property
     def plan(self) -> list[Conditions]:

@@ -11,19 +11,23 @@ from scipy.special import stdtr
 from ...task.errors import InputError
 from ..behaviour.statistics import ALPHA, holm
 from ..data.keys import rows_of, with_key
-from ..data.recordings import Cohort, Data, cohorts
+from ..data.recordings import Cohort, Data, Recording, cohorts, recordings, runs
 from ..jobs import Workers
 from ..models.catalogue import ModelName, get_model, get_models
 from ..models.model import Model
 from ..models.pooled.beliefs import BLIND
 from ..models.pooled.model import HABIT, PooledModel
+from ..rats.days import Rat, read_rats
+from ..rats.pooled import as_recording
+from ..rats.routine import RatModel
 from .fitting import fittable
 from .hierarchy import CohortFit, Fitter, last_block
 
 FEWEST = 8  # people, for a verdict or a population of their own
-MAX_FOLDS = 12
-TOO_FEW = f"a verdict needs at least {FEWEST} participants"
+MAX_FOLDS, RAT_FOLDS = 12, 2
+TOO_FEW = f"a verdict needs at least {FEWEST}"
 ONE_BLOCK = "a verdict needs two blocks, so that one can be held out"
+FEW_DAYS = "a verdict needs three days with a lever, so that two can be held out"
 COLUMNS = [
     *("protocol", "session", "model", "participants", "n_choices", "choice_nll", "timing_nll"),
     *(
@@ -69,7 +73,7 @@ class Pooled:
 
 
 def fit_pooled(
-    logs: Data, models: Iterable[ModelName] | None = None, jobs: int | None = None
+    logs: Data | Sequence[Rat], models: Iterable[ModelName] | None = None, jobs: int | None = None
 ) -> Pooled:
     """Fit habit, and habit with each learner, to each protocol and session's people together.
 
@@ -79,14 +83,15 @@ def fit_pooled(
     Parameters
     ----------
     logs
-        The table from ``read_logs``, or its recordings.
+        The table from ``read_logs``, or its recordings. A table with no people is taken as rats,
+        and so is the list from ``read_rats``. Their days are blocks, and their beliefs carry over.
     models
         Pooled models' names, or ``Rule`` objects. By default the five built-in ones.
     jobs
         How many cores to use. By default, all.
     """
     chosen = pooled_models(models)
-    found = [compare_pooled(cohort, chosen, jobs) for cohort in cohorts(fittable(logs))]
+    found = [compare_pooled(cohort, chosen, jobs) for cohort in cohorts(fittable(_recorded(logs)))]
     if not found:
         raise InputError(
             "nobody can be fitted: that takes a finished block with presses and outcomes."
@@ -98,6 +103,13 @@ def fit_pooled(
     return Pooled(
         evidence, estimates, population, gains, tuple(f for own in found for f in own.fits)
     )
+
+
+def _recorded(logs: Data | Sequence[Rat]) -> list[Recording]:
+    found: Sequence[Recording | Rat] = recordings(logs)  # type: ignore[arg-type]
+    if isinstance(logs, pd.DataFrame) and not found and next(runs(logs), None):
+        found = read_rats(logs)
+    return [as_recording(each) if isinstance(each, Rat) else each for each in found]
 
 
 def pooled_models(names: Iterable[ModelName] | None) -> list[Model]:
@@ -112,6 +124,7 @@ def pooled_models(names: Iterable[ModelName] | None) -> list[Model]:
 def compare_pooled(cohort: Cohort, models: Sequence[Model], jobs: int | None = None) -> Pooled:
     """``fit_pooled`` for one cohort. The first of the ``models`` is habit."""
     seen = _folds(cohort)
+    models = models if cohort.human else [RatModel(model.name, model.rule) for model in models]
     fitter = cohort_fitter(cohort, seen)
     misfits = {m.name: why for m in models if (why := m.misfit(fitter.plan))}
     habit, learners = fitter.fit(models[0]), [m for m in models[1:] if m.name not in misfits]
@@ -122,7 +135,8 @@ def compare_pooled(cohort: Cohort, models: Sequence[Model], jobs: int | None = N
 
     table = pd.DataFrame([_scores(fit) for fit in fits]).set_index("model")
     table["gain"] = gains.sum()
-    note = TOO_FEW if len(people) < FEWEST else ONE_BLOCK if len(seen) < 3 else ""
+    who, short = ("participants", ONE_BLOCK) if cohort.human else ("animals", FEW_DAYS)
+    note = f"{TOO_FEW} {who}" if len(people) < FEWEST else short if len(seen) < 3 else ""
     if learners and not note:
         table["t"], table["p"] = _above_zero(gains.drop(columns=HABIT))
         behind = gains.drop(columns=HABIT).rsub(gains[table["gain"].drop(HABIT).idxmax()], axis=0)
@@ -153,8 +167,8 @@ def compare_pooled(cohort: Cohort, models: Sequence[Model], jobs: int | None = N
 
 def cohort_fitter(cohort: Cohort, seen: np.ndarray | None = None) -> Fitter:
     """A fitter of pooled models. Too few people for a population borrow the study's."""
-    human = all(h.species == "human" for r in cohort.recordings for h in r.headers)
-    return Fitter(cohort, seen, _study if human and len(cohort.recordings) < FEWEST else None)
+    few = cohort.human and len(cohort.recordings) < FEWEST
+    return Fitter(cohort, seen, _study if few else None)
 
 
 def _beyond_blind_twin(fitter: Fitter, fitted: CohortFit) -> float:
@@ -178,10 +192,15 @@ def _study(model: Model) -> pd.DataFrame:
 
 
 def _folds(cohort: Cohort) -> np.ndarray:
-    """The first fit sees every block, and each of the others misses one, or every twelfth."""
+    """The first fit sees every block. Each of the others misses one, or every twelfth.
+
+    Rats' days are long, so they are held out in two halves: every other day. Nothing can foretell
+    the first day with a lever, so every fit sees it.
+    """
     numbers = sorted({b.number for r in cohort.recordings for b in r.blocks if b.conditions.earns})
-    seen = np.ones((1 + min(len(numbers), MAX_FOLDS), last_block(cohort) + 1), bool)
-    seen[1 + np.arange(len(numbers)) % MAX_FOLDS, numbers] = False
+    folds, numbers = (MAX_FOLDS, numbers) if cohort.human else (RAT_FOLDS, numbers[1:])
+    seen = np.ones((1 + min(len(numbers), folds), last_block(cohort) + 1), bool)
+    seen[1 + np.arange(len(numbers)) % folds, np.array(numbers, int)] = False
     return seen
 
 

@@ -10,7 +10,7 @@ from ..phrases import listed, number, p_text
 from .playing import REAL
 
 
-def verdict(evidence: pd.DataFrame) -> Iterator[str]:
+def verdict(evidence: pd.DataFrame, who: str = "participants") -> Iterator[str]:
     """Whether one cohort learns, and whether its data tell the learners apart."""
     for row in evidence[evidence["gain"].isna()].itertuples():
         yield f"{row.model} is {row.note}."
@@ -41,8 +41,8 @@ def verdict(evidence: pd.DataFrame) -> Iterator[str]:
         )
     else:
         yield (
-            f"Participants learn: {found} of {len(learners)} learners predict held-out blocks "
-            f"better than habit ({test})."
+            f"{who.capitalize()} learn: {found} of {len(learners)} learners predict held-out "
+            f"blocks better than habit ({test})."
         )
         level = learners["model"][~(learners["p_behind"] < ALPHA)]
         if len(level) > 1:

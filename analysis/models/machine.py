@@ -1,4 +1,4 @@
-"""The vending machine, for simulated people: the task's own rules, compiled."""
+"""The apparatus for simulated people and rats: the task's own rules, compiled."""
 
 from inspect import isfunction
 
@@ -12,8 +12,8 @@ from .compiling import compiler, digest
 for _rule in vars(rules).values():
     if isfunction(_rule) and _rule.__module__ == rules.__name__:
         register_jitable(_rule)
-_RULES = digest(rules.__file__)
-playing, playing_leaf = compiler(_RULES), compiler(_RULES, _nrt=False)  # for whatever calls them
+RULES = digest(rules.__file__)
+playing, playing_leaf = compiler(RULES), compiler(RULES, _nrt=False)  # for whatever calls them
 ONSET, OUTCOME, DECISION, OWNER = range(4)  # the columns of the outcomes won
 
 

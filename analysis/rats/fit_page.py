@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..inference.evidence import fit_pooled, pooled_models
+from ..inference.fitting import fittable
 from ..outputs import staged
 from ..phrases import number, p_value
 from ..reporting.page import Bullets, Part, Section, Table, plot, write_page
@@ -14,8 +16,11 @@ from .figures import draw_frequencies, draw_rates
 from .fitting import CONSTANT, compare_rat_models, fit_rats, unfit_for_sarsa
 from .held_out import FEWEST, HABIT, hold_out_days, weigh_learning, why_not_held_out
 from .models import DEFAULT_MODELS, PAPER, Parameters, Timing
+from .pooled import as_recording
+from .pooled_page import pooled_findings, pooled_section
 from .predictions import EVENT, OBSERVED, PAIR, TRACE, action_frequencies, action_rates
 
+POOLED = "pooled"  # among the models, all the pooled ones
 FITS = {  # each table's name, method and unit; the first two are the default
     "fits": ("likelihood", "animal"),
     "group_matches": ("frequency", "group"),
@@ -55,39 +60,57 @@ def report_rats(
     """Fit the models, write ``out/report.html`` with its tables and figures, and compare them.
 
     The fits are each animal's by likelihood, and each group's by the paper's frequency matching.
-    ``full`` adds the other two. The files in ``inputs`` are never overwritten.
+    ``full`` adds the other two, and the pooled models. Those may also be among the ``models``, by
+    name or as ``pooled``. The files in ``inputs`` are never overwritten.
 
     Returns
     -------
     The table from ``compare_rat_models``. ``attrs["findings"]`` holds the page's findings, which
     begin with the verdict on held-out days.
     """
-    doubts = list(_doubts(rats))
+    named = [name for name in models if name.lower().startswith((HABIT, POOLED))]
+    sarsa, comparison = [name for name in models if name not in named], pd.DataFrame()
+    together = pooled_models(["all" if n.lower() == POOLED else n for n in named] or None)
+    findings, sections, doubts = list[str](), list[Section](), list(_doubts(rats))
     for doubt in doubts:
         logger.warning(doubt)
     with staged(out, inputs=inputs) as folder:
-        fits = {
-            name: fit_rats(rats, models, method=method, per=per, timing=timing, jobs=jobs)
-            for name, (method, per) in list(FITS.items())[: None if full else 2]
-        }
-        comparison, notes = compare_rat_models(fits["fits"]), getattr(rats, "notes", ())
-        held_out = hold_out_days(rats, models, timing=timing, jobs=jobs)
-        learning = weigh_learning(held_out)
-        findings = [*_verdict(learning), *_findings(comparison, fits["fits"])]
+        if sarsa:
+            comparison, findings, sections = _sarsa(rats, sarsa, full, timing, jobs)
+        if named or (full and fittable(map(as_recording, rats))):
+            pooled = fit_pooled(rats, together, jobs)
+            findings += pooled_findings(pooled)
+            sections.insert(bool(sarsa), pooled_section(pooled))
         sections = [
-            Section("Findings", [Bullets([*findings, *doubts, *notes])]),
-            *([_learning(learning, held_out)] if len(learning) else []),
-            _comparison(comparison),
-            _figures(rats, list(fits.values()), timing),
-            Section("Parameters", [_parameters(name, table) for name, table in fits.items()]),
+            Section("Findings", [Bullets([*findings, *doubts, *getattr(rats, "notes", ())])]),
+            *sections,
             Section("Sessions", [Table("sessions", _sessions(rats))], folded=True),
-            Section("Methods", [_methods(timing)]),
+            *[Section("Methods", [_methods(timing)])] * bool(sarsa),
         ]
         days = sum(len(rat.days) for rat in rats)
         subtitle = f"Animals: {len(rats)}. Sessions: {days}."
-        write_page(folder, "report.html", "SARSA models of rats", sections, subtitle)
+        write_page(folder, "report.html", "Models of rats", sections, subtitle)
     comparison.attrs["findings"] = tuple(findings)
     return comparison
+
+
+def _sarsa(
+    rats: Sequence[Rat], models: Sequence[str], full: bool, timing: Timing, jobs: int | None
+) -> tuple[pd.DataFrame, list[str], list[Section]]:
+    fits = {
+        name: fit_rats(rats, models, method=method, per=per, timing=timing, jobs=jobs)
+        for name, (method, per) in list(FITS.items())[: None if full else 2]
+    }
+    comparison = compare_rat_models(fits["fits"])
+    held_out = hold_out_days(rats, models, timing=timing, jobs=jobs)
+    learning = weigh_learning(held_out)
+    sections = [
+        *([_learning(learning, held_out)] if len(learning) else []),
+        _comparison(comparison),
+        _figures(rats, list(fits.values()), timing),
+        Section("Parameters", [_parameters(name, table) for name, table in fits.items()]),
+    ]
+    return comparison, [*_verdict(learning), *_findings(comparison, fits["fits"])], sections
 
 
 def _doubts(rats: Sequence[Rat]) -> Iterator[str]:

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from ...task.errors import InputError
 from ..models.compiling import compiler, digest
+from ..models.machine import RULES
 from ..models.parameter import Parameter, complete
 
 DEFAULT_MODELS = ("sequence-1", "sequence-2", "factorized", "factorized+bias")
 MAX_MEMORY = 20  # events; the state must fit one whole number
 
-compiled = compiler(digest(Path(__file__).parent))
-inlined = compiler(
-    digest(Path(__file__).parent), _nrt=False, forceinline=True, fastmath={"contract"}
-)
+_SOURCES = digest(Path(__file__).parent) + RULES
+compiled = compiler(_SOURCES)
+inlined = compiler(_SOURCES, _nrt=False, forceinline=True, fastmath={"contract"})
 
 
 class Parameters(NamedTuple):

@@ -1,9 +1,13 @@
-"""The paper's ten days: magazine training, pressing on a thinning schedule, and a test."""
+"""The paper's ten days: magazine training, pressing on a thinning schedule, and a test.
+
+The rules themselves are the task's, in ``task/rules.py``.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from ...task import rules
 from .models import inlined
 
 FREE, INTERVAL, OMISSION = range(3)
@@ -25,12 +29,10 @@ class Schedule(NamedTuple):
 def deliver(schedule: Schedule, due: int, step: int, pressed: bool) -> tuple[bool, int]:
     """Whether this step brings a reward, and when the next is due. ``lengths[0]`` is the first."""
     if schedule.kind == FREE:
-        return schedule.lengths[step] > 0, due
+        return rules.yoked(due, schedule.lengths[step] > 0)
     if schedule.kind == INTERVAL:
-        rewarded = pressed and step >= due
-        return rewarded, step + schedule.lengths[step] if rewarded else due
-    rewarded = not pressed and step >= due
-    return rewarded, step + schedule.lengths[step] if pressed or rewarded else due
+        return rules.interval(step, due, pressed, schedule.lengths[step])
+    return rules.omission(step, due, pressed, schedule.lengths[step])
 
 
 def magazine_training(step: float, rng: np.random.Generator) -> Schedule:

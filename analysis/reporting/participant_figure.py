@@ -93,7 +93,7 @@ def _marks(times: np.ndarray, low: float, high: float) -> np.ndarray:
 
 def _event_lines(recording: Recording, starts: np.ndarray) -> tuple[list[str], Lines]:
     actions = sorted({action for c in recording.plan for action in c.earns})
-    sourced, contrast = all(block.sourced for block in recording.blocks), contrast_of([recording])
+    sourced, contrast = recording.sourced, contrast_of([recording])
     rows = actions + (["earned", "free"] if sourced else ["outcome"]) * has_outcomes(recording)
     rows += ["cue"] * any(c.cues for c in recording.plan)
     lines, slot = defaultdict(list), starts[-1] / SLOTS

@@ -53,6 +53,7 @@ def plot_weights(fit: CohortFit) -> Figure:
     """Each person's weights on the learnt terms, in order, over the population's mean."""
     acting, estimates = fit.parts[0], fit.estimates
     names = [name for name in acting.part.learnt if name in acting.measured] or acting.part.learnt
+    who = "Participants" if fit.cohort.human else "Animals"
     figure, axes = panels(1, len(names), width=min(PAGE, COLUMN * len(names)))
     for panel, name in zip(axes, names, strict=True):
         own = rows_of(estimates, {"parameter": name}).sort_values("estimate")
@@ -61,9 +62,7 @@ def plot_weights(fit: CohortFit) -> Figure:
         panel.errorbar(
             x, own["estimate"], Z_95 * own["sd"], fmt="o", markersize=size, elinewidth=size / 4
         )
-        panel.set(
-            xlabel="Participants, by rank", ylabel=SCORES.get(name, name), xlim=(0, len(own) + 1)
-        )
+        panel.set(xlabel=f"{who}, by rank", ylabel=SCORES.get(name, name), xlim=(0, len(own) + 1))
         panel.locator_params(axis="x", integer=True)
     letter(axes)
     return figure

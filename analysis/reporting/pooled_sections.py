@@ -81,7 +81,7 @@ def _cohort(results: Results, key: Mapping[str, str]) -> Iterator[Part]:
             "people, one-sided. A learner must also add to a twin who sees its presses but no "
             "snack."
         )
-        yield Table("", evidence, caption, _filled(EVIDENCE, evidence))
+        yield Table("", evidence, caption, filled(EVIDENCE, evidence))
     if best:
         caption = "Each person's held-out gain over habit, with the mean and its 95% interval."
         yield plot(file_name("evidence", key), plot_evidence(results.pooled, key), caption)
@@ -89,7 +89,7 @@ def _cohort(results: Results, key: Mapping[str, str]) -> Iterator[Part]:
         summary, fitted_to = summarise_play(played), played["fitted_to"].iloc[0]
         caption = "Each person's blocks, played with their estimates"
         caption += "." if fitted_to == key["protocol"] else f" from {fitted_to}: a prediction."
-        shown = _filled(PLAY, summary.drop(columns=["design"] * (summary["design"].nunique() == 1)))
+        shown = filled(PLAY, summary.drop(columns=["design"] * (summary["design"].nunique() == 1)))
         yield Table("", summary, f"{caption} Leads are {summary['contrast'].iloc[0]}.", shown)
         caption = "A point for each person, real or played, with means and 95% intervals."
         yield plot(file_name("play", key), plot_play(played), caption)
@@ -104,7 +104,8 @@ def _cohort(results: Results, key: Mapping[str, str]) -> Iterator[Part]:
         )
 
 
-def _filled(headings: Mapping[str, str], table: pd.DataFrame) -> dict[str, str]:
+def filled(headings: Mapping[str, str], table: pd.DataFrame) -> dict[str, str]:
+    """The headings of the columns that hold something."""
     return {
         name: words for name, words in headings.items() if name in table and table[name].count()
     }

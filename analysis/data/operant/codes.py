@@ -10,6 +10,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ....task.conditions import ACTIONS
+from ....task.contrast import Declared
 from ....task.log import SAFE_NAME
 from ....task.settings import Lowered, Number, Settings
 from ....task.tables import decimal_point
@@ -87,6 +88,7 @@ class CodeMap(Settings):
     length: Annotated[dict[str, Seconds], BeforeValidator(_keyed)] = Field(default_factory=dict)
     bin: Seconds = 1.0
     rating_scale: tuple[Number, Number] = (1, 7)
+    contrast: Declared = ""
     dates: Annotated[DateOrder | None, Lowered] = None
     animals: dict[str, str] = Field(default_factory=dict)
     columns: dict[str, Headings] = Field(default_factory=dict)

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from ....task.conditions import ACTIONS
+from ....task.conditions import ACTIONS, tidy_label
+from ....task.contrast import Contrast
 from ....task.errors import InputError
 from ....task.log import MICROSECONDS, write_log
 from ....task.log_reader import read_log
-from ....task.settings import read_settings
+from ....task.settings import locate, read_settings
 from ...outputs import staged
 from . import writing
 from .codes import CodeMap
@@ -46,6 +47,9 @@ def import_events(source: str | Path, out: str | Path, codes: str | Path) -> pd.
     sessions = distinct(named(without_copies(sessions), code_map))
     earlier = (path.name.removeprefix("sub-") for path in out.glob("sub-*"))
     check_look_alikes({session.participant for session in sessions}, earlier)
+    labels = {tidy_label(str(session.design.get("condition", ""))) for session in sessions}
+    if cause := Contrast.parse(code_map.contrast).lacks(labels - {""}):
+        raise InputError(f"{locate(Path(codes), 'contrast')}: {cause}.")
     for doubt in doubts(sessions, code_map):
         logger.warning(doubt)
     counts = []

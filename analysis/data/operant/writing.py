@@ -23,6 +23,7 @@ def header(blocks: list[Session], codes: CodeMap) -> Header:
             raise InputError(f"{grouped.where} and {block.where} give one person two groups.")
     about: dict[str, Any] = {"file": first.path.name, "group": grouped.group}
     about |= {"rating_scale": codes.rating_scale} if codes.human else {"program": first.program}
+    about |= {"contrast": codes.contrast} if codes.contrast else {}
     return Header(
         first.participant,
         codes.protocol,
@@ -78,25 +79,27 @@ def _detail(block: Session, rows: list[Event], codes: CodeMap) -> dict[str, Any]
     if not codes.human:
         return {"duration": seconds, "earns": codes.earns}
     each = {a: design.get(f"p_earn_{a}", design.get("p_earn")) for a in codes.earns}
+    named = design.get("free_outcome")
+    free = [named] if named else _free_outcomes(rows, codes, design.get("p_free") is not None)
     detail = {
         "duration": seconds,
         "bin": codes.bin,
         "earns": codes.earns,
         "p_earn": next(iter(each.values())) if len(set(each.values())) == 1 else None,
         "p_free": design.get("p_free"),
-        "free_snack": design.get("free_outcome") or _free_outcome(rows, codes),
+        "free_snack": free[0] if len(free) == 1 else "",
         "signalled": False,
     }
     if any(f"p_earn_{action}" in design for action in each):
         detail["p_earn_by_action"] = each
+    if free[1:]:
+        detail["p_free_by_outcome"] = dict.fromkeys(free)
     if "condition" in design:
         detail["label"] = design["condition"]
     return detail
 
 
-def _free_outcome(rows: list[Event], codes: CodeMap) -> str:
-    """The outcome that came for free in a block, where only one can have."""
-    free = {row.outcome for row in rows if row.source == "free"} or set(codes.outcomes.values())
-    if len(free) > 1 and any(row.source == "free" for row in rows):
-        free -= set(codes.earns.values())
-    return free.pop() if len(free) == 1 else ""
+def _free_outcomes(rows: list[Event], codes: CodeMap, has_chance: bool) -> list[str]:
+    """The outcomes that came for free in a block, or the only one that its ``p_free`` can mean."""
+    seen, possible = {r.outcome for r in rows if r.source == "free"}, set(codes.outcomes.values())
+    return sorted(seen or (possible if has_chance and len(possible) == 1 else ()))
