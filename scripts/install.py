@@ -32,7 +32,8 @@ if not exist "%programs%\vending-task.exe" goto missing
 pushd "%~dp0" && "%programs%\vending-task.exe" run %*
 goto prompt
 :missing
-echo error: the task is not set up for this account. Run scripts\setup.cmd in the project's folder.
+echo error: the task is not set up for this account. Run scripts\setup.cmd in the project's folder,
+echo and use the start-task.cmd that it writes there.
 :prompt
 cmd /k
 """

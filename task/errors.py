@@ -1,7 +1,9 @@
 """The one error that is the user's to fix, and how commands show it."""
 
+import codecs
 import io
 import sys
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,8 +15,10 @@ class InputError(ValueError):
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """End a command with a message, not a traceback, on bad input or a failing disk."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # Δ is not in every code page
+    codecs.register_error("spell", _spell)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="spell")
     try:
         yield
     except (InputError, OSError) as error:
@@ -27,3 +31,14 @@ def plain_errors() -> Iterator[None]:
             raise
         print("interrupted", file=sys.stderr)
         sys.exit(130)
+
+
+def _spell(error: UnicodeError) -> tuple[str, int]:
+    """Windows redirects output in a code page, with no minus sign or Greek. Lose neither."""
+    if not isinstance(error, UnicodeEncodeError):
+        raise error
+    letter = error.object[error.start].replace("−", "-")
+    name = unicodedata.name(letter, "")
+    if name.startswith("GREEK") and " WITH " not in name:
+        return name.split()[-1].lower(), error.start + 1
+    return ascii(letter)[1:-1], error.start + 1

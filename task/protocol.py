@@ -186,7 +186,7 @@ def find_file(kind: str, name: str | Path) -> Path:
 
 def names(kind: str) -> list[str]:
     """The protocols or rigs that can be given by name from here."""
-    return sorted({path.stem for folder in _folders(kind) for path in folder.glob("*.yaml")})
+    return sorted({path.stem for folder in _folders(kind) for path in folder.glob("[!.]*.yaml")})
 
 
 def _folders(kind: str) -> tuple[Path, Path]:

@@ -8,6 +8,7 @@ import threading
 import pytest
 from task_scripts import pulses, rows, taps
 
+from vending.task.errors import plain_errors
 from vending.task.operator.summary import summarise
 from vending.task.operator.terminal import messages
 
@@ -84,3 +85,12 @@ def test_a_pause_ends_a_scan_once_its_pulses_have_stopped(play, admit, design, s
     assert not [line for line in summarise(log) if "complete" in line or "lost" in line]
     planned = admit(**options, resume=True).header.about["planned"]
     assert (planned["blocks"], planned["seconds"], planned["volumes"]) == ((2,), 5, 3)
+
+
+def test_output_redirected_in_a_code_page_keeps_its_signs_and_symbols(monkeypatch):
+    for name in ("stdout", "stderr"):
+        stream = io.TextIOWrapper(io.BytesIO(), "cp1252")
+        monkeypatch.setattr(sys, name, stream)
+        with plain_errors():
+            print("ΔP −0.25, ν, Zoë, Łukasz", end="", file=stream, flush=True)
+        assert stream.buffer.getvalue().decode("cp1252") == r"deltaP -0.25, nu, Zoë, \u0141ukasz"
