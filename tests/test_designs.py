@@ -232,3 +232,8 @@ def test_planning_takes_the_declared_contrast():
     assert share > 58
     group = population(load_protocol("money"), None, None, "bursts", 1)
     assert group.group(0) != group.group(1)
+
+
+def test_the_discriminating_design_takes_no_longer_than_the_papers():
+    ours, papers = (timetable(load_protocol(name)).seconds for name in ("discriminate", "exp1"))
+    assert ours <= papers

@@ -74,7 +74,7 @@ def _behaviour(recording: Recording) -> Iterator[str]:
         yield f"no press in {_blocks(idle)}"
     seen = [b for b in recording.blocks if b.sourced and not b.conditions.hidden]
     never_free = [b for b in seen if b.conditions.p_free and not b.outcome_free.any()]
-    if never_free and has_outcomes(recording):
+    if never_free and has_outcomes(recording) and not recording.contrast:
         yield f"no free outcome, so no degradation, in {_blocks(b.number for b in never_free)}"
     stated = table.dropna(subset="p_earn")
     earned, pressed = int(stated["earned"].sum()), int(stated["pressed"].sum())

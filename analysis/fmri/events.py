@@ -107,9 +107,9 @@ def _periods(rows: Rows) -> Iterator[tuple[int, str, float]]:
         yield row, "rating_period", ratings.get(block[row], time[-1])
     for start, end in (("cue", "cue_end"), ("phase_start", "phase_end")):
         closes = np.append(time[event == end], time[-1])
-        for row, close in zip(np.flatnonzero(event == start).tolist(), closes, strict=False):
+        for row in np.flatnonzero(event == start).tolist():
             kind = "cue" if start == "cue" else rows["note"][row]
-            yield row, PHASES.get(kind, kind), close
+            yield row, PHASES.get(kind, kind), closes[closes[:-1].searchsorted(time[row], "right")]
 
 
 def _designs(rows: Rows) -> dict[int, Conditions]:

@@ -33,7 +33,9 @@ def plot_contrast(sample: BehaviourSample) -> Figure:
         panel.axhline(0, color=GREY, linewidth=0.7)
         draw_people(panel, {"": leads[name]}, ["black"])
         panel.set(
-            ylabel=SCORES[str(name)], xlabel=sample.difference.replace(" − ", "\n− "), xticks=[]
+            ylabel=SCORES[str(name)],
+            xlabel=re.sub(r"\+| (?=−)", r"\n", sample.difference.replace("+", ",+")),
+            xticks=[],
         )
     letter(axes)
     return figure

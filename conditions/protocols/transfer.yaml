@@ -1,6 +1,6 @@
 # Actions earn snacks; then lights foretell the snacks; then the lights come on in extinction.
 blocks: transfer.csv
-snacks: [sweets, crackers]
+snacks: [cookies, crackers]
 contrast: same vs different
 text: transfer
 phases:
