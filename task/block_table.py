@@ -6,17 +6,17 @@ Action A is the one that a participant's cell puts first, and outcome A is its o
 import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
+from unicodedata import normalize
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from .conditions import COLOURS
+from .conditions import COLOURS, tidy_label
 from .log import microseconds
 from .settings import Lowered, Number, Probability, Settings
 from .tables import decimal_point
 
 LETTERS = "abcd"
 MAX_BLOCK_SECONDS = 7200
-LABEL = r"[\w.+-]{1,40}"
 _ALWAYS_STATED = ("duration", "p_earn", "p_free", "free_snack", "signalled")
 CueKind = tuple[tuple[str, ...], str]  # colours, and the letter of their outcome
 
@@ -48,7 +48,7 @@ def _cues(text: Any) -> Any:
 
 
 def _label(text: str) -> str:
-    if not re.fullmatch(LABEL, label := "_".join(text.lower().split())):
+    if (label := tidy_label(text)) != "_".join(normalize("NFC", text).lower().split()):
         raise ValueError("it must be up to 40 letters, digits, dots, +, - or _")
     return label
 

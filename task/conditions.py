@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from functools import cache, cached_property, lru_cache
 from typing import Annotated, Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
@@ -229,7 +230,7 @@ def read_conditions(detail: str) -> Conditions:
 
 def tidy_label(text: str) -> str:
     """A label in lower case, and safe in a file's name."""
-    return re.sub(r"[^\w.+-]+", "_", text.strip().lower())[:MAX_LABEL]
+    return re.sub(r"[^\w.+-]+", "_", normalize("NFC", text).strip().lower())[:MAX_LABEL]
 
 
 @cache

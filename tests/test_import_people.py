@@ -141,6 +141,7 @@ def test_two_actions_may_earn_one_outcome(logs):
         (",rating_right", "a,1,1.5,space,3", ONE, "no such action"),
         (",group", "a,1,1.5,L,x a,2,1.5,R,y", TWO, "one person two groups"),
         (",group", "a,1,1.5,L,x a,1,2.5,R,y", TWO, "row 3: group is y"),
+        (",condition", "a,1,1.5,L,a<b a,2,1.5,R,a>b", TWO, "a<b and a>b cannot be told apart"),
         (",session", "a,1,1.5,L,a+ a,1,1.5,R,a*", TWO, "cannot be told apart"),
         ("", "a,1,1.5,L", HUMAN + "press: L\nreward: [juice, water]", "reward need sides"),
         ("", "a,1,1.5,L", HUMAN + "press: L", "needs codes under press and reward"),

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 from live_task import write_protocol
 
-from vending.analysis import left_out, read_logs, recordings, simulate
+from vending.analysis import analyse, left_out, read_logs, recordings, simulate
 from vending.analysis.fmri import prepare_runs
+from vending.analysis.reporting.findings import findings
 from vending.task.cli import main
 from vending.task.errors import InputError
 from vending.task.operator.launch import begin_log
@@ -200,6 +201,11 @@ def test_a_replaced_dropout_stays_out_and_is_named(attend, data):
     logs = read_logs(data)
     assert [len(person.blocks) for person in recordings(logs)] == [0, 12, 6]
     assert left_out(logs).values.tolist() == [["a", "", "exp1", "not fitted: replaced by b"]]
+    overview = findings(analyse(logs[logs["protocol"] == "exp1"], models=["habit"], jobs=1)).parts[
+        0
+    ]
+    assert "covers 1 participant. It leaves out 1 replaced dropout." in overview
+    assert "could not be fitted" not in overview
     runs = prepare_runs(logs, protocol="exp1", jobs=1)
     assert [run.header.participant for run in runs] == ["b"]
     asked = recordings(read_logs(data, dropouts=True))[0]

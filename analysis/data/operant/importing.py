@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -47,9 +48,7 @@ def import_events(source: str | Path, out: str | Path, codes: str | Path) -> pd.
     sessions = distinct(named(without_copies(sessions), code_map))
     earlier = (path.name.removeprefix("sub-") for path in out.glob("sub-*"))
     check_look_alikes({session.participant for session in sessions}, earlier)
-    labels = {tidy_label(str(session.design.get("condition", ""))) for session in sessions}
-    if cause := Contrast.parse(code_map.contrast).lacks(labels - {""}):
-        raise InputError(f"{locate(Path(codes), 'contrast')}: {cause}.")
+    _check_labels(sessions, code_map, Path(codes))
     for doubt in doubts(sessions, code_map):
         logger.warning(doubt)
     counts = []
@@ -63,6 +62,20 @@ def import_events(source: str | Path, out: str | Path, codes: str | Path) -> pd.
                 path.unlink()
             counts += [_counts(block, not held, code_map) for block in blocks]
     return pd.DataFrame(counts)
+
+
+def _check_labels(sessions: Sequence[Session], codes: CodeMap, path: Path) -> None:
+    """The analysis takes a condition as a plain label, which must stand for it alone."""
+    labels: dict[str, str] = {}
+    for session in sessions:
+        typed = " ".join(str(session.design.get("condition", "")).lower().split())
+        if (other := labels.setdefault(tidy_label(typed), typed)) != typed:
+            raise InputError(
+                f"{session.where}: the conditions {other} and {typed} cannot be told apart. "
+                "Make them differ in a letter or digit, within their first 40."
+            )
+    if cause := Contrast.parse(codes.contrast).lacks(filter(None, labels)):
+        raise InputError(f"{locate(path, 'contrast')}: {cause}.")
 
 
 def _check_same(old: Path, new: Path, session: Session) -> None:
