@@ -1,4 +1,5 @@
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -43,3 +44,13 @@ def study_logs(study_folder):
 def study(study_logs):
     """The 30 recordings from the scanner."""
     return [r for r in recordings(study_logs) if r.protocol == "exp1"]
+
+
+@pytest.fixture
+def links(tmp_path_factory):
+    """Skip without symbolic links, which Windows allows only to some."""
+    trial = tmp_path_factory.mktemp("links") / "link"
+    with suppress(OSError):
+        trial.symlink_to(Path(__file__))
+    if not trial.exists():
+        pytest.skip("symbolic links cannot be made here")
