@@ -1,6 +1,6 @@
-"""Time each feature through the command line and through Python, on 1, 30 and 300 participants.
+"""Time each feature through the command line and through Python, on 3, 30 and 300 participants.
 
-    python benchmarks/features.py [--sizes 1,30,300] [--only fit,report]
+    python benchmarks/features.py [--sizes 3,30,300] [--only fit,report]
 
 The people are typical, slow, fast and one-sided pressers. Each line gives the Python call's time,
 the command's time and peak memory, and the cost of a participant against the size before.
@@ -55,6 +55,18 @@ def write_medpc(data: Path, count: int) -> None:
         (data / "raw" / f"R{rat}").write_text(head + rows)
 
 
+def write_patients(data: Path, count: int) -> None:
+    """Logs of two groups, with their participants table."""
+    analysis.simulate("exp1", None, count, 1, data, difference=0.5, correlation=0.3)
+
+
+def fit_both(data: Path, out: Path, count: int) -> None:
+    """What the command computes."""
+    logs = analysis.read_logs(data)
+    analysis.play_fitted(logs, analysis.fit_pooled(logs))
+    analysis.fit(logs)
+
+
 def nothing(data: Path, count: int) -> None:
     """For features that make their own data."""
 
@@ -71,24 +83,37 @@ FEATURES = {
     ),
     "simulate": Feature(
         "simulate --participants {n}",
-        lambda d, o, n: analysis.simulate("exp1", "kalman", n, 1, o),
+        lambda d, o, n: analysis.simulate("exp1", None, n, 1, o),
         nothing,
     ),
-    "fit": Feature("fit {data}", lambda d, o, n: analysis.fit(analysis.read_logs(d))),
-    "report": Feature("report {data}", lambda d, o, n: analysis.report(d, o)),
+    "fit": Feature("fit {data}", fit_both),
+    "fit-delay": Feature(
+        "fit {data}", fit_both, lambda d, n: analysis.simulate("delay", None, n, 1, d)
+    ),
+    "report": Feature("report {data}", lambda d, o, n: analysis.report(d, o), write_patients),
+    "effects": Feature(
+        "report {data} --participants {data}/participants.tsv --adjust age --relate score",
+        lambda d, o, n: analysis.report(d, o, d / "participants.tsv", adjust="age", relate="score"),
+        write_patients,
+    ),
     "report-full": Feature(
         "report {data} --full --models kalman",
         lambda d, o, n: analysis.report(d, o, models=["kalman"], full=True),
     ),
     "recover": Feature(
-        "recover --models kalman --participants {n}",
-        lambda d, o, n: analysis.recover("exp1", ["kalman"], n),
+        "recover --studies 1 --participants {n}",
+        lambda d, o, n: analysis.recover(participants=n, studies=1),
         nothing,
     ),
     "power": Feature("power --pool {pool}", lambda d, o, n: analysis.power(pool=20 * n), nothing),
+    "power-groups": Feature(
+        "power --pool {pool} --difference 1",
+        lambda d, o, n: analysis.power(pool=20 * n, difference=1),
+        nothing,
+    ),
     "predict": Feature(
-        "predict --models kalman --participants {n}",
-        lambda d, o, n: analysis.parameter_maps("exp1", ["kalman"], n),
+        "predict --models habit+kalman --participants {n}",
+        lambda d, o, n: analysis.parameter_maps("exp1", ["habit+kalman"], n),
         nothing,
     ),
     **{f"export-{form}": export(form) for form in ("bids", "spm", "fsl")},
@@ -128,7 +153,7 @@ def measure(feature: Feature, size: int, scratch: Path, warm: bool) -> tuple[flo
 def main() -> None:
     """Print a line for each feature and size."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", default="1,30,300")
+    parser.add_argument("--sizes", default="3,30,300")
     parser.add_argument("--only", default=",".join(FEATURES))
     arguments = parser.parse_args()
     sizes = [int(size) for size in arguments.sizes.split(",")]

@@ -68,7 +68,7 @@ def main(data: Path, out: Path) -> None:
         print(f"  {model:24} {seconds(lambda m=model: fit(logs, [m], jobs=1), 2) / baseline:6.3f}")
     for label, words in {
         "fit command, the three": ["fit", "--models", ",".join(MODELS)],
-        "fit command, all 11": ["fit"],
+        "fit command, all 16": ["fit"],
         "report command": ["report"],
     }.items():
         wall, memory = min(command(*words, data, "--out", out) for _ in range(2))

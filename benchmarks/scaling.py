@@ -8,6 +8,9 @@ from tempfile import TemporaryDirectory
 
 from workloads import command, write_people
 
+# isort: split
+from vending.analysis.models.catalogue import PAPERS, POOLED
+
 
 def main(scratch: Path) -> None:
     """Print each case as a multiple of the one that is a tenth of its size."""
@@ -24,12 +27,21 @@ def main(scratch: Path) -> None:
     measured = {}
     for index, (name, (count, protocol, smaller)) in enumerate(cases.items()):
         data = write_people(scratch / str(index), count, protocol)
-        measured[name] = wall, memory = command("fit", data, "--out", scratch / "out")
-        print(
-            f"{name:26} {wall:6.1f} s, {memory:5.0f} MB: {wall / measured[smaller][0]:.1f} times "
-            f"the time and {memory / measured[smaller][1]:.1f} times the memory of {smaller}",
-            flush=True,
-        )
+        for family, models in (("pooled", POOLED), ("paper's", PAPERS)):
+            words = [
+                "fit",
+                data,
+                "--out",
+                scratch / "out",
+                "--models",
+                ",".join(m.name for m in models),
+            ]
+            measured[name, family] = wall, memory = command(*words)
+            print(
+                f"{name:26} {family:8} {wall:6.1f} s, {memory:5.0f} MB: "
+                f"{wall / measured[smaller, family][0]:.1f} times the time of {smaller}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import numba
 from numba.core import event
 from tqdm import tqdm
 
-from ...task import schedule
+from ...task import rules
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -21,7 +21,7 @@ def digest(*sources: str | Path) -> str:
     return sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()[:12]
 
 
-MODELS = digest(Path(__file__).parent, schedule.__file__)
+MODELS = digest(Path(__file__).parent, rules.__file__)
 try:
     CAN_CACHE = bool(numba.njit(cache=True)(digest))
 except RuntimeError:  # neither the installation nor the user's home is writable
@@ -33,7 +33,7 @@ def compiler(fingerprint: str = "", **options: Any) -> Callable[[F], F]:
 
     numba's cache watches only the function's own file, and would return old answers after an
     edit to a function that it calls. So the cache's name holds a fingerprint of this package and
-    the schedule. Pass the ``digest`` of any other file that the function calls into.
+    the task's rules. Pass the ``digest`` of any other file that the function calls into.
     """
 
     def decorate(function: F) -> F:

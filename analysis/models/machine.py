@@ -7,17 +7,17 @@ from numba.extending import register_jitable
 
 from ...task import rules
 from ...task.rules import NONE, Rules
-from .compiling import compiler, digest
+from .compiling import compiled_leaf
 
 for _rule in vars(rules).values():
     if isfunction(_rule) and _rule.__module__ == rules.__name__:
         register_jitable(_rule)
-RULES = digest(rules.__file__)
-playing, playing_leaf = compiler(RULES), compiler(RULES, _nrt=False)  # for whatever calls them
+
+
 ONSET, OUTCOME, DECISION, OWNER = range(4)  # the columns of the outcomes won
 
 
-@playing_leaf
+@compiled_leaf
 def close_bin(
     own: Rules,
     memory: np.ndarray,

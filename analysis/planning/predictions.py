@@ -28,7 +28,7 @@ from .simulation import MAX_PARTICIPANTS, check_count, simulate_recording
 POINTS = 61  # along a block
 MAP_SIDE = 9
 TAUS = np.geomspace(0.5, 128, MAP_SIDE)
-MULTIPLES = np.geomspace(0.25, 4, MAP_SIDE)  # of the study's weights on beliefs, for a pooled model
+MULTIPLES = np.geomspace(0.25, 4, 5)  # of the study's weights on beliefs, for a pooled model
 
 
 class _Played(NamedTuple):
@@ -103,7 +103,8 @@ def parameter_maps(
         (model, {first.name: float(value), "tau": float(tau)})
         for model in _learners(design, models, participants)
         for first in model.parameters()[:1]
-        for value, tau in product(first.values(MAP_SIDE), MULTIPLES if model.pooled else TAUS)
+        for taus in [MULTIPLES if model.pooled else TAUS]
+        for value, tau in product(first.values(len(taus)), taus)
     ]
     work = partial(_map_point, design, participants, seed, pressing)
     return pd.DataFrame((workers or Workers(jobs)).map(work, tasks, "mapping"))

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from ...task.errors import InputError
 from ..models.compiling import compiler, digest
-from ..models.machine import RULES
 from ..models.parameter import Parameter, complete
 
 DEFAULT_MODELS = ("sequence-1", "sequence-2", "factorized", "factorized+bias")
 MAX_MEMORY = 20  # events; the state must fit one whole number
 
-_SOURCES = digest(Path(__file__).parent) + RULES
+_SOURCES = digest(Path(__file__).parent)
 compiled = compiler(_SOURCES)
 inlined = compiler(_SOURCES, _nrt=False, forceinline=True, fastmath={"contract"})
 

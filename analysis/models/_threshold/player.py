@@ -9,8 +9,9 @@ from ....task.conditions import Conditions
 from ....task.log import microseconds
 from ....task.rules import EARNED, MEMORY_SIZE, NONE, PRESSES, Rules, begin_block
 from ..addresses import Address
+from ..compiling import compiled
 from ..lanes import LANES
-from ..machine import DECISION, ONSET, OUTCOME, close_bin, playing
+from ..machine import DECISION, ONSET, OUTCOME, close_bin
 from ..model import LEFT, RIGHT, WAIT, Played
 from ..parameter import Parameter
 from ..pressing import Pressing
@@ -69,7 +70,7 @@ def play_block(
     return Played(presses[0], presses[1], won[ONSET], won[OUTCOME], free, ratings)
 
 
-@playing
+@compiled
 def _play(
     rule: Address,
     size: int,

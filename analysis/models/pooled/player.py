@@ -9,8 +9,8 @@ import numpy as np
 from ....task.conditions import MAX_OUTCOMES, Conditions
 from ....task.rules import EARNED, FREE, MEMORY_SIZE, NONE, PRESSES, Rules, begin_block
 from ..addresses import Address
-from ..compiling import compiled_leaf
-from ..machine import DECISION, ONSET, OUTCOME, OWNER, close_bin, playing, playing_leaf
+from ..compiling import compiled, compiled_leaf
+from ..machine import DECISION, ONSET, OUTCOME, OWNER, close_bin
 from ..model import Played
 from ..parameter import Values
 from ..rule import Rule
@@ -119,7 +119,7 @@ def play_blocks(
     return played
 
 
-@playing
+@compiled
 def _events(s: Scene, place: int, start: int, end: int) -> tuple[np.ndarray, ...]:
     """A played block's presses and outcomes, as the first five of ``Played``."""
     presses, won = s.presses[: s.counts[0]], s.won[: s.counts[2]]
@@ -137,7 +137,7 @@ def _events(s: Scene, place: int, start: int, end: int) -> tuple[np.ndarray, ...
     )
 
 
-@playing_leaf
+@compiled_leaf
 def _play(
     person: Person,
     s: Scene,
