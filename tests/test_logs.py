@@ -238,7 +238,7 @@ def test_joined_renamed_and_reloaded_tables_keep_people_apart(original, tmp_path
         fit(pd.concat([logs, logs.assign(run=2)]))
 
 
-def test_linked_folders_are_read(original, tmp_path):
+def test_linked_folders_are_read(original, tmp_path, links):
     (tmp_path / "sub-001").symlink_to(original.parent)
     assert set(read_logs(tmp_path).participant) == {"001"}
 

@@ -48,7 +48,7 @@ def test_the_analysis_takes_only_the_tasks_core():
     assert not {"psychopy", "pyglet", "serial"} & set(loaded)
 
 
-def test_an_editor_follows_the_public_names(tmp_path):
+def test_an_editor_follows_the_public_names(tmp_path, links):
     jedi = pytest.importorskip("jedi")
     script = jedi.Script("from vending.analysis import fit", project=jedi.Project(tmp_path))
     (found,) = script.goto(follow_imports=True)

@@ -33,6 +33,8 @@ rule = Rule("mine", (Parameter("rate", 0.01, 1, 0.1),), lambda parameters: (0.0,
 
 def validator_errors(folder):
     program = shutil.which("bids-validator-deno", path=sysconfig.get_path("scripts"))
+    if not program:
+        pytest.skip("the BIDS validator is not installed")
     quiet = os.environ | {"DENO_NO_UPDATE_CHECK": "1"}
     done = subprocess.run([program, folder, "--format", "json"], capture_output=True, env=quiet)
     return [i for i in json.loads(done.stdout)["issues"]["issues"] if i["severity"] == "error"]
@@ -119,7 +121,8 @@ def test_the_study_goes_under_beh_and_is_never_given_a_scan_start(study_logs, tm
     export(runs, "bids", tmp_path)
     assert len(list(tmp_path.glob("sub-*/beh/*_events.tsv"))) == 49
     assert validator_errors(tmp_path) == []
-    modelled = pd.concat(run.events.dropna(subset="delta_ao") for run in runs)
+    updates = (run.events.dropna(subset="delta_ao") for run in runs)
+    modelled = pd.concat(events for events in updates if len(events))
     assert (modelled["trial_type"] == "press").sum() == 27_297
     pair = variance_inflation(runs)["vif_pair"].dropna()
     assert len(pair) == 30 and pair.between(1, 5).all()
