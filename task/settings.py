@@ -1,6 +1,5 @@
 """Check users' settings and table rows against typed records."""
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from difflib import get_close_matches
@@ -20,9 +19,7 @@ from pydantic import (
 )
 
 from .errors import InputError
-from .tables import REMARKS, Table, column_name, decimal_point, read_table, read_text
-
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # 1,000 is one, or a thousand
+from .tables import GROUPED, REMARKS, column_name, decimal_point, read_table, read_text
 
 
 def _number(value: object) -> object:
@@ -48,7 +45,7 @@ class Settings(BaseModel):
         cls, value: Any, read: ValidatorFunctionWrapHandler, info: ValidationInfo
     ) -> Any:
         """Refuse a number that could be meant two ways. The context is the thousands' mark."""
-        result, grouped = read(value), isinstance(value, str) and _GROUPED.fullmatch(value)
+        result, grouped = read(value), isinstance(value, str) and GROUPED.fullmatch(value)
         if grouped and isinstance(result, float) and grouped[1] == (info.context or ","):
             whole = value.replace(grouped[1], "")
             with suppress(ValidationError):  # if that is out of range, there is one reading
@@ -86,11 +83,11 @@ def numbered_rows(path: Path, kind: type[S]) -> dict[int, S]:
     """``read_rows``, by each row's number in a spreadsheet."""
     fields = kind.model_fields
     table = read_table(path, [name for name in fields if fields[name].is_required()], fields)
-    rows, thousands = {}, _thousands_mark(table)
+    rows = {}
     for index, record in enumerate(table.records()):
         cells = {name: cell for name, cell in record.items() if name not in REMARKS}
         try:
-            rows[table.numbers[index]] = kind.model_validate(cells, context=thousands)
+            rows[table.numbers[index]] = kind.model_validate(cells, context=table.thousands_mark)
         except ValidationError as error:
             raise table.error(index, _explain(error, kind)[1]) from None
     return rows
@@ -133,14 +130,6 @@ def _parse(path: Path) -> tuple[object, dict[tuple[str, ...], int]]:
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not valid YAML: {error}") from None
     return plain(root, ()) if root else {}, rows
-
-
-def _thousands_mark(table: Table) -> str:
-    """The mark that is not the table's decimal one, by its other numbers or else its separator."""
-    cells = (cell.strip() for column in table.columns.values() for cell in column)
-    numbers = (re.fullmatch(r"[+-]?\d*([.,])\d+", c) for c in cells if not _GROUPED.fullmatch(c))
-    marks = {number[1] for number in numbers if number}
-    return "." if marks == {","} or (not marks and table.separator == ";") else ","
 
 
 def _explain(error: ValidationError, kind: type[Settings]) -> tuple[tuple[str, ...], str]:

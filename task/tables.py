@@ -6,7 +6,7 @@ import logging
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from pathlib import Path
 
@@ -18,6 +18,8 @@ MAX_FILE_BYTES = 100_000_000
 MAX_TITLE_ROWS = 30
 REMARKS = ("notes", "note", "remarks", "remark", "comments", "comment")  # columns of free text
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")  # a few letters cannot tell more apart
+GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # 1,000 is one, or a thousand
+_DECIMAL = re.compile(r"[+-]?\d*([.,])\d+")
 _NO_WESTERN_WORD = re.compile("[\u00a1-\u00ff]{3,}")
 logger = logging.getLogger(__name__)
 
@@ -38,6 +40,28 @@ class Table:
     def error(self, index: int, cause: str) -> InputError:
         """The error to raise about the row at ``index``."""
         return InputError(f"{self.path}, row {self.numbers[index]}: {cause}")
+
+    @cached_property
+    def thousands_mark(self) -> str:
+        """The mark that is not the decimal one, by the other numbers or else the separator."""
+        marks = set()
+        for cell in map(str.strip, chain(*self.columns.values())):
+            if (number := _DECIMAL.fullmatch(cell)) and not GROUPED.fullmatch(cell):
+                if number[1] == ".":
+                    return ","
+                marks.add(number[1])
+        return "." if marks or self.separator == ";" else ","
+
+    def check_plain(self, name: str) -> None:
+        """Refuse a column of numbers in which one could be meant two ways."""
+        for index, cell in enumerate(map(str.strip, self.columns[name])):
+            if (grouped := GROUPED.fullmatch(cell)) and grouped[1] == self.thousands_mark:
+                raise self.error(
+                    index,
+                    f"{name} is {cell}; that could mean {decimal_point(cell)} or "
+                    f"{cell.replace(grouped[1], '')}. Save the column with no thousands mark, or "
+                    "with four decimals.",
+                )
 
     def records(self) -> list[dict[str, str]]:
         """Each row's filled cells, trimmed."""
@@ -110,8 +134,8 @@ def column_name(header: str) -> str:
 
 
 def decimal_point(cell: str) -> str:
-    """``'0,2'`` is the number ``0.2``."""
-    return cell.replace(",", ".")
+    """``'−0,2'`` is the number ``-0.2``."""
+    return cell.replace(",", ".").replace("−", "-")
 
 
 def _check_size(path: Path) -> None:

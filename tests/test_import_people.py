@@ -63,6 +63,11 @@ def test_the_example_reads_as_the_task_s_own_logs_do(tmp_path, capsys):
     assert second.ratings == {("left", "juice"): 5, ("right", "water"): 3}
 
 
+def test_a_block_is_one_however_its_rows_spell_the_session(logs):
+    found = logs(",session", "a,1,1.500,L,Pré a,1,2.500,R,PRE\u0301")
+    assert rows(found, "press", "session", "time") == [("Pre", 1.5), ("Pre", 2.5)]
+
+
 def test_sessions_groups_labels_and_unequal_probabilities(logs):
     found = logs(
         ",session,group,condition,p_earn_left,p_earn_right,p_free,free_outcome,length",
@@ -131,6 +136,7 @@ def test_two_actions_may_earn_one_outcome(logs):
         ("", "a,practice,1.5,L", TWO, "row 2: block is practice"),
         ("", "a,201,1.5,L", TWO, "limit is 200"),
         ("", "a,1,1.5,L a,,2,L", TWO, "row 3: block is empty"),
+        ("", 'a,1,950,L a,1,"1,200",L', TWO + "tick: 0.001", "row 3: time is 1,200; that could"),
         ("", "a,1,,L", TWO, "row 2: time is empty"),
         (",p_free", "a,1,1.5,L,20", TWO, "row 2: p_free is 20; it must be a probability"),
         (",p_earn", "a,1,1.5,L,0.2 a,1,2,R,0.1", TWO, "row 3: p_earn is 0.1, after 0.2"),

@@ -60,6 +60,22 @@ def test_simulated_runs_keep_the_protocols_timing(tmp_path):
 
 def test_no_effect_needs_more_participants_than_any_study_has():
     assert power(model="repeat", pool=1000).summary.needed.isna().all()
+    assert power(model="habit", pool=40).summary.needed.isna().all()
+
+
+def test_power_is_the_same_for_a_contrast_and_its_reverse(tmp_path):
+    (tmp_path / "p.csv").write_text("duration,p_earn,p_free,free_snack\n60,.2,.2,A\n60,.2,.2,B\n")
+    found = []
+    for contrast in ("contingent vs degraded", "degraded vs contingent"):
+        (tmp_path / "p.yaml").write_text(f"blocks: p.csv\ncontrast: {contrast}")
+        found.append(power(tmp_path / "p.yaml", pool=100).summary.set_index("measure"))
+    usual, reverse = (own.loc["rating"] for own in found)
+    assert usual["needed"] == reverse["needed"] and reverse["effect_size"] < 0
+
+
+def test_studies_too_small_for_a_verdict_are_not_won_by_habit():
+    found = recover(models=["habit+kalman"], participants=3, studies=1)
+    assert found.confusion.query("share > 0")["winner"].tolist() == ["no verdict"]
 
 
 def test_recovery_tells_good_from_poor():

@@ -115,6 +115,7 @@ def _column(table: Table, name: str, people: list[str]) -> pd.Series:
             raise table.error(
                 index, f"{name} is {cell}; it must be a number, as in the other rows."
             )
+        table.check_plain(name)
         return pd.Series(numbers, dtype=float)
     spellings: dict[str, str] = {}
     words = {who: spellings.setdefault(cell.casefold(), cell) for who, (_, cell) in rows.items()}

@@ -158,13 +158,12 @@ class Fitter:
         plain = replace(part, learnt=(), link=link)
         key = (part.name, part.habits, model.name if self.borrowed else "")
         if key not in self._habits:
-            rows = _kept(lambda index: part.rows(self.people[index]))
+            # The second starts empty, so rows that no learner needs are let go.
+            now, later = (_kept(lambda index: part.rows(self.people[index])) for _ in range(2))
             start = Pooling.blank(len(self.seen), len(self.people), len(part.habits), 0.0)
             units = np.ones((len(self.seen), len(part.habits)))
-            self._habits[key] = (
-                rows,
-                self._pool(model, plain, self._person(rows, None), start, units),
-            )
+            fitted = self._pool(model, plain, self._person(now, None), start, units)
+            self._habits[key] = later, fitted
         return self._habits[key]
 
     def _fit(self, model: Model, part: Part, values: Sequence[Values]) -> PartFit:

@@ -6,7 +6,7 @@ from ..data.keys import rows_of
 from ..reporting.page import Bullets, Section, Table, plot
 from ..reporting.pooled_sections import PLAY
 from . import figures
-from .recovery import FAIR, GOOD, Recovery
+from .recovery import FAIR, GOOD, UNJUDGED, Recovery
 from .sample_size import MAX_SIZE, STUDIES, Power
 
 QUESTIONS = {
@@ -28,7 +28,9 @@ def recovery_findings(recovery: Recovery) -> list[str]:
         text = f"{model} won in {shares[model]:.0%} of its own {won['unit'].iloc[0]}"
         if pd.notna(reliably):
             text += f" (reliably in {reliably:.0%})"
-        if shares.max() > shares[model]:
+        if shares.get(UNJUDGED):
+            text = f"{model}'s studies have too few people or blocks for a verdict"
+        elif shares.max() > shares[model]:
             text += f", and was more often mistaken for {shares.idxmax()} ({shares.max():.0%})"
         for method, own in rows.groupby("method", sort=False):
             verdicts = (
@@ -81,12 +83,14 @@ def power_findings(power: Power) -> list[str]:
         QUESTIONS.get(str(r.term), f"An effect of {r.term!s} on")
         + f" {r.measure!s}{f' ({r.design!s})' if r.design else ''}: "
         + (
-            f"even {MAX_SIZE} participants do not"
+            f"even {r.most} participants do not"
             if pd.isna(r.needed)
             else f"{r.needed} participants"
         )
         + f" give {r.target:.0%} power at alpha = {r.alpha:g} ({r.effect} = {r.effect_size:.2f}), "
         f"if people follow {r.model}."
+        + " A larger --pool tries more."
+        * (pd.isna(r.needed) and r.most != MAX_SIZE)
         for r in power.summary.itertuples()
     ]
 
@@ -95,8 +99,7 @@ def power_sections(power: Power) -> list[Section]:
     """The power page."""
     method = (
         f"Each point is at least {STUDIES:,} studies drawn from the simulated people, and tested "
-        "as "
-        "the report tests them. A study succeeds if it finds the effect in the right direction."
+        "as the report tests them. A study succeeds if it finds the effect in its true direction."
     )
     curve = plot("power", figures.plot_power(power.curve, power.summary), method)
     return [

@@ -26,6 +26,7 @@ from ..models.pooled.model import HABIT
 from .population import Fits, Population, population, suited
 from .simulation import check_count
 
+UNJUDGED = "no verdict"
 MAX_STUDIES = 1000
 MAX_PARTICIPANTS = 1000
 GOOD, FAIR = 0.75, 0.5  # rank correlations between true and recovered values
@@ -91,7 +92,7 @@ def _study(
     recorded, name = _recorded(group, people), group.model.name
     pooled = fit_pooled(recorded, models, jobs=1)
     learners = pooled.evidence.iloc[1:].dropna(subset="gain").sort_values("gain", ascending=False)
-    winner = (name, HABIT, np.nan)
+    winner = (name, UNJUDGED if pooled.evidence["note"].iloc[0] else HABIT, np.nan)
     if learners["learns"].any():
         clear = learners["learns"].iloc[0] and (learners["p_behind"].iloc[1:] < ALPHA).all()
         winner = (name, learners["model"].iloc[0], float(clear))
@@ -173,7 +174,7 @@ def _confusion(winners: list[Winner], models: Sequence[Model]) -> pd.DataFrame:
     for model in models:
         own = rows_of(table, {"model": model.name})
         for rival in rivals:
-            won, judged = own["winner"] == rival, model.pooled and rival != HABIT
+            won, judged = own["winner"] == rival, model.pooled and rival not in (HABIT, UNJUDGED)
             reliably = (won & (own["clear"] == 1)).mean() if judged else np.nan
             rows.append(
                 (

@@ -41,7 +41,8 @@ class Power(NamedTuple):
 
     ``curve`` has the ``power`` for each ``term``, ``measure`` and number of ``participants``.
     ``summary`` has each one's ``effect_size``, and the participants ``needed`` in all, which is
-    missing where 600 are not enough. ``people`` says who was simulated.
+    missing where the ``most`` that the pool can vouch for are not enough.
+    ``people`` says who was simulated.
     """
 
     curve: pd.DataFrame
@@ -106,11 +107,16 @@ def power(
             pd.concat([c for c, _ in found], ignore_index=True),
             pd.DataFrame([row for _, row in found]),
         )
-    needed = [_needed(own, target) for _, own in curve.groupby(TEST, sort=False)]
+    most = min(pool, MAX_SIZE)  # a larger study would find the pool's own chance effects
+    needed = [_needed(own, target, most) for _, own in curve.groupby(TEST, sort=False)]
     summary = summary.assign(
-        needed=pd.array(needed, "Int64"), model=people.model.name, target=target, alpha=alpha
+        needed=pd.array(needed, "Int64"),
+        most=most,
+        model=people.model.name,
+        target=target,
+        alpha=alpha,
     )
-    return Power(curve, summary, people.description)
+    return Power(curve[curve["participants"] <= most], summary, people.description)
 
 
 def _measure(people: Population, weights: bool, indices: range) -> pd.DataFrame:
@@ -136,7 +142,9 @@ def _paired(
         drawn = np.random.default_rng(seed).choice(x, (PAIRED_STUDIES, MAX_SIZE))
         means = drawn.cumsum(axis=1)[:, 1:] / sizes
         variances = np.maximum((drawn**2).cumsum(axis=1)[:, 1:] - sizes * means**2, 0) / (sizes - 1)
-        found = means > stdtrit(sizes - 1, 1 - alpha / 2) * np.sqrt(variances / sizes)
+        found = np.sign(x.mean()) * means > stdtrit(sizes - 1, 1 - alpha / 2) * np.sqrt(
+            variances / sizes
+        )
         key = {"design": design, "term": term, "measure": measure}
         size = x.mean() / x.std() if x.std() else np.nan
         yield (
@@ -202,8 +210,8 @@ def _between(pool: _Measured, alpha: float, seed: int, size: int) -> pd.DataFram
     return tests[TEST].assign(participants=size, power=found / STUDIES)
 
 
-def _needed(curve: pd.DataFrame, target: float) -> int | None:
+def _needed(curve: pd.DataFrame, target: float, most: int) -> int | None:
     """Where the curve first reaches the target, between the sizes tried."""
-    sizes = np.arange(curve["participants"].min(), MAX_SIZE + 1)
+    sizes = np.arange(curve["participants"].min(), most + 1)
     enough = sizes[np.interp(sizes, curve["participants"], curve["power"]) >= target]
     return int(enough[0]) if len(enough) else None

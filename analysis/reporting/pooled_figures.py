@@ -57,7 +57,7 @@ def plot_weights(fit: CohortFit) -> Figure:
     figure, axes = panels(1, len(names), width=min(PAGE, COLUMN * len(names)))
     for panel, name in zip(axes, names, strict=True):
         own = rows_of(estimates, {"parameter": name}).sort_values("estimate")
-        x, size = np.arange(1, len(own) + 1), min(3, 150 / len(own))
+        x, size = np.arange(1, len(own) + 1), min(3, 150 / max(len(own), 1))
         panel.axhline(0, color=GREY, linewidth=0.7)
         panel.errorbar(
             x, own["estimate"], Z_95 * own["sd"], fmt="o", markersize=size, elinewidth=size / 4

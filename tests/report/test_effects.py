@@ -153,16 +153,18 @@ def test_the_icc_by_hand():
         ("site", "site is the same for everyone"),
         ("ward", "ward says the same as group"),
         ("dose", "row 4: dose is lots; it must be a number"),
+        ("income", "row 3: income is 1.500; that could mean 1.500 or 1500"),
         ("born", "born says the same as age"),
     ],
 )
 def test_a_bad_column_is_named(tmp_path, column, message):
     rows = [
-        f"{i};{'ab'[i % 2]};{20 + i * i},5;Leeds;{i % 2};{'lots' if i == 2 else i};{2000 - i * i}"
+        f"{i};{'ab'[i % 2]};{20 + i * i},5;Leeds;{i % 2};{'lots' if i == 2 else i};{2000 - i * i};"
+        + (f"{i}.500" if i else "900")
         for i in range(8)
     ]
     (tmp_path / "p.csv").write_text(
-        "\n".join(["Participant_ID;group;age;site;ward;dose;born", *rows])
+        "\n".join(["Participant_ID;group;age;site;ward;dose;born;income", *rows])
     )
     groups = pd.Series(list("ab") * 4, list("01234567"))
     with pytest.raises(InputError, match=message):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -96,6 +97,12 @@ def _read(path: Path, codes: CodeMap) -> Events:
             raise table.error(cells[role].index(""), f"{names[0]} is empty; every row needs it.")
     if not any(cells["event"]):
         raise NoHeaderError(path)
+    for name in (*chosen["time"], *chosen.get("length", ())):
+        table.check_plain(name)
+    if "session" in cells:  # one visit, however its rows spell it
+        spellings: dict[str, str] = {}
+        visits = (normalize("NFC", cell) for cell in cells["session"])
+        cells["session"] = [spellings.setdefault(visit.casefold(), visit) for visit in visits]
     used = {name for names in chosen.values() for name in names}
     if unused := [name for name in table.columns if name not in used]:
         logger.warning(f"{path}: columns not used: {', '.join(unused)}.")
