@@ -117,9 +117,13 @@ def pool(
     ``seen`` says whether each fit (rows) may see each block number (columns). ``units`` is the size
     of a weight (fits × weights) that moves the answers by about 1.
     """
-    now = start
+    now, shape = start, start.weights.shape
+    quadratic = Quadratic(np.zeros((*shape, shape[-1])), np.zeros(shape))
+    drift = np.full(shape[1], np.inf)  # how far each has moved since their likelihood was expanded
     for passes in range(MAX_PASSES):
-        quadratic, (squares, rows) = _expand(person, seen, link, now)
+        stale = np.flatnonzero((drift > TOLERANCE) | bool(link.noise))
+        squares, rows = _expand(quadratic, stale.tolist(), person, seen, link, now)
+        drift[stale] = 0
         rough = fixed or (passes < 2 and not start.weights.any())
         population = now.population if rough else quadratic.population(now.population, units, 2)
         means, covariance = quadratic.posterior(population)
@@ -134,7 +138,8 @@ def pool(
                 rows - np.einsum("fpij,fpij->f", covariance, quadratic.information), 0
             )
             noise = np.sqrt((squares * now.noise**4 + start.noise**2) / (spare + 1))
-        moved = np.abs(step / np.sqrt(np.einsum("fpww->fpw", covariance))).max(initial=0)
+        moves = np.abs(step / np.sqrt(np.einsum("fpww->fpw", covariance))).max((0, 2), initial=0)
+        drift, moved = drift + moves, moves.max()
         settled = moved < TOLERANCE and np.allclose(noise, now.noise, rtol=0.01)
         now = Pooling(weights, population, noise, quadratic.first, moved)
         if settled and (fixed or not rough):
@@ -173,22 +178,27 @@ def units_of(squares: np.ndarray, rows: Sequence[float] | np.ndarray) -> np.ndar
 
 
 def _expand(
-    person: Callable[[int], Person], seen: np.ndarray, link: Logistic | Normal, at: Pooling
-) -> tuple[Quadratic, np.ndarray]:
-    """Everyone's likelihood around their present weights, and each fit's squared scores."""
-    fits, people, count = at.weights.shape
-    information, score = np.zeros((fits, people, count, count)), np.zeros((fits, people, count))
-    sums, noise, visible = np.zeros((2, fits)), at.noise[:, None].astype("f"), seen.astype("f")
-    for index in range(people):
-        weights = at.weights[:, index].astype("f")
+    into: Quadratic,
+    people: Sequence[int],
+    person: Callable[[int], Person],
+    seen: np.ndarray,
+    link: Logistic | Normal,
+    at: Pooling,
+) -> np.ndarray:
+    """Renew some people's likelihoods. Returns each fit's squared scores, and its rows."""
+    sums, noise, visible = np.zeros((2, len(seen))), at.noise[:, None].astype("f"), seen.astype("f")
+    for index in people:
+        weights, information, pull = (a[:, index] for a in (at.weights, *into))
+        information[:], pull[:] = 0, 0
         for given, answers, blocks in chunks(person(index)):
-            terms, curvature, slope = link.working(weights, given, answers, noise)
+            terms, curvature, slope = link.working(weights.astype("f"), given, answers, noise)
             counts = visible.take(blocks, axis=1)
-            information[:, index] += (terms * (curvature * counts)[:, None]) @ terms.mT
-            score[:, index] += (terms @ (slope * counts)[..., None])[..., 0]
+            information += (terms * (curvature * counts)[:, None]) @ terms.mT
+            pull += (terms @ (slope * counts)[..., None])[..., 0]
             if link.noise:
                 sums += (slope * slope * counts).sum(axis=1), counts.sum(axis=1)
-    return Quadratic(information, score + _times(information, at.weights)), sums
+        pull += _times(information, weights)
+    return sums
 
 
 def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
