@@ -131,7 +131,7 @@ def _succeed(
     if owner not in ledger:  # version 0.1 kept no ledger, and replaced files by their names
         own |= {path for page in pages for path in ownership.linked_files(out / page, new / page)}
         alike = {out / name for name in files if ownership.same_table(out / name, new / name)}
-        free |= (targets if pages and (own or alike) else own | alike) - recorded
+        free |= (own | alike) - recorded
     for other in ledger.keys() - {owner}:
         clashes = {
             n: digest for n, digest in ledger[other].items() if n in files and n not in pages

@@ -65,11 +65,11 @@ def linked_files(page: Path, successor: Path) -> set[Path]:
 
 
 def same_table(old: Path, new: Path) -> bool:
-    """Whether two files are tables, and the new one has most of the old one's headings."""
+    """Whether two tables share most of the old one's headings, and too many for chance."""
     if old.suffix != ".csv" or not old.is_file():
         return False
     was, now = (set(path.read_bytes().partition(b"\n")[0].split(b",")) for path in (old, new))
-    return 2 * len(was & now) > len(was)
+    return len(was & now) > max(len(was) / 2, 3)
 
 
 def _inside(name: str) -> bool:

@@ -19,6 +19,7 @@ from vending.analysis import (
     negative_log_likelihood,
     power,
     predict_behaviour,
+    quality_flags,
     read_logs,
     recordings,
     report,
@@ -237,3 +238,12 @@ def test_planning_takes_the_declared_contrast():
 def test_the_discriminating_design_takes_no_longer_than_the_papers():
     ours, papers = (timetable(load_protocol(name)).seconds for name in ("discriminate", "exp1"))
     assert ours <= papers
+
+
+def test_a_reversal_that_an_interruption_gave_away_is_flagged(tmp_path):
+    simulate("reversal", None, 1, 1, tmp_path)
+    logs = read_logs(tmp_path)
+    (whole,) = recordings(logs)
+    resumed = replace(whole, blocks=tuple(replace(b, run=1 + (b.number > 3)) for b in whole.blocks))
+    flags = quality_flags(logs, [whole, resumed])["flag"]
+    assert [flag[-7:] for flag in flags if "seamless" in flag] == ["block 4"]

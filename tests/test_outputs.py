@@ -85,14 +85,25 @@ def test_a_table_that_two_commands_write_is_the_later_ones(tmp_path, caplog):
     assert held(tmp_path) == {"fits.csv": "2", "both.csv": "1"}
 
 
+def test_one_table_of_ours_vouches_for_no_other_file(tmp_path):
+    run(tmp_path, {"fits.csv": "a,b,c,d\n1"}, command="fit")
+    put(tmp_path, {"tests.csv": "mine"})
+    with pytest.raises(InputError, match=r"tests\.csv has been edited or is not"):
+        run(
+            tmp_path,
+            {"fits.csv": "a,b,c,d\n2", "tests.csv": "c", "report.html": ""},
+            command="report",
+        )
+
+
 def test_with_no_ledger_a_page_vouches_for_its_links_and_a_table_for_itself(tmp_path):
-    put(tmp_path, {"figures/a.svg": "1", "figures/mine.svg": "mine", "fits.csv": "a,b,c\n1"})
+    put(tmp_path, {"figures/a.svg": "1", "figures/mine.svg": "mine", "fits.csv": "a,b,c,d\n1"})
     put(tmp_path, {"report.html": PAGE.format("Ours"), "notes.csv": "who,why"})
     with pytest.raises(InputError, match=r"report\.html has been edited or is not"):
         run(tmp_path, {"report.html": PAGE.format("Another command's")})
     with pytest.raises(InputError, match=r"notes\.csv has been edited or is not"):
-        run(tmp_path, {"notes.csv": "a,b"})
-    run(tmp_path, {"fits.csv": "a,b,c,d\n2"})
+        run(tmp_path, {"notes.csv": "who,why,when"})
+    run(tmp_path, {"fits.csv": "a,b,c,d,e\n2"})
     run(tmp_path, {"report.html": "<title>Ours</title>"})
     assert held(tmp_path).keys() == {"figures/mine.svg", "fits.csv", "report.html", "notes.csv"}
 

@@ -48,6 +48,10 @@ def _completeness(recording: Recording) -> Iterator[str]:
         yield f"unfinished and left out: {_blocks(recording.unfinished)}"
     if len(recording.headers) > 1:
         yield f"joined from {len(recording.headers)} runs"
+    follows = {(block.run, block.number + 1) for block in recording.blocks}
+    seamless = [block for block in recording.blocks if block.conditions.seamless]
+    if cut := [block.number for block in seamless if (block.run, block.number) not in follows]:
+        yield f"meant to be seamless, but began after a break or a lost block: {_blocks(cut)}"
     if any(header.pilot or header.practice for header in recording.headers):
         yield "pilot or practice"
     if recording.blocks and not has_outcomes(recording):

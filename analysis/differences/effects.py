@@ -64,7 +64,7 @@ def _measure(own: pd.DataFrame, predictors: Predictors) -> Iterator[Row]:
     )
     if not value.count().any():
         return
-    means = (value - value.mean()).mean(axis=1)
+    means = (value - _session_offsets(value)).mean(axis=1)
     noise = variance.where(value.notna()).mean(axis=1) / value.count(axis=1)
     common = predictors.common
     if common:
@@ -85,6 +85,16 @@ def _measure(own: pd.DataFrame, predictors: Predictors) -> Iterator[Row]:
                 if term
                 else (SESSION, named, result, rest)
             )
+
+
+def _session_offsets(value: pd.DataFrame) -> np.ndarray:
+    """What each session adds, from changes within people alone.
+
+    Sessions' plain means would also hold the differences between those who came to them.
+    """
+    came, changes = value.notna().to_numpy(float), value.sub(value.mean(axis=1), axis=0).sum()
+    shares = came / np.maximum(came.sum(axis=1, keepdims=True), 1)
+    return np.linalg.pinv(np.diag(came.sum(axis=0)) - came.T @ shares, 1e-9) @ changes.to_numpy()
 
 
 def _tests(

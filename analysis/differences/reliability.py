@@ -28,7 +28,8 @@ def behaviour_halves(sample: BehaviourSample) -> pd.DataFrame:
 
     def kind(block: Block) -> tuple:
         c = block.conditions
-        return c.name, c.p_free or 0, list(c.label_by_action.items())
+        earning = str([(c.chance(action), c.schedules.get(action)) for action in c.earns])
+        return c.name, c.p_free or 0, list(c.label_by_action.items()), earning, c.delay
 
     def half(first: int) -> pd.DataFrame:
         people = [
@@ -42,15 +43,19 @@ def behaviour_halves(sample: BehaviourSample) -> pd.DataFrame:
 
 
 def weight_halves(fit: CohortFit) -> pd.DataFrame:
-    """Split-half reliability of a model's weights, fitted apart to the odd and the even blocks."""
+    """Split-half reliability of a model's weights, fitted apart to the odd and the even rounds."""
     key = fit.cohort.key | {"design": "", "model": fit.model.name}
-    both = [len({block.number % 2 for block in r.blocks}) == 2 for r in fit.cohort.recordings]
+    begins = np.ones(last_block(fit.cohort) + 1, bool)
+    for block in max((r.blocks for r in fit.cohort.recordings), key=len):
+        begins[block.number] = not block.conditions.seamless
+    odd = np.arange(len(begins)) % 2 if begins.sum() < 3 else (begins.cumsum() - 1) % 2
+    both = [len({odd[block.number] for block in r.blocks}) == 2 for r in fit.cohort.recordings]
     if sum(both) < FEWEST:
         return _table(
             key,
             (_untested(name, SPLIT_HALF, sum(both), TOO_FEW) for name in fit.parts[0].part.learnt),
         )
-    seen = np.arange(last_block(fit.cohort) + 1) % 2 == np.array([[0], [1]])
+    seen = odd == np.array([[0], [1]])
     parts = cohort_fitter(fit.cohort, seen).fit(fit.model, fit.shared[0]).parts
     names = [name for part in parts for name in part.part.weights]
     weights = np.concatenate([part.pooling.weights for part in parts], axis=2)

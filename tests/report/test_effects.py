@@ -14,7 +14,7 @@ from vending.analysis.differences.effects import find_effects
 from vending.analysis.differences.people import weight_values
 from vending.analysis.differences.predictors import Predictors, read_predictors
 from vending.analysis.differences.regression import regress
-from vending.analysis.differences.reliability import retest
+from vending.analysis.differences.reliability import behaviour_halves, retest
 from vending.analysis.inference.evidence import fit_pooled
 from vending.analysis.inference.hierarchy import Fitter
 from vending.analysis.planning.population import population
@@ -84,6 +84,33 @@ def test_sessions_are_compared_within_people():
     assert table["term"].tolist() == ["group", "session", "group:session"]
     assert table["estimate"][1:].tolist() == approx([2, 2], abs=0.2)
     assert (table["p_adjusted"] < 0.05).tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize("first", ["base", "patients"])
+def test_groups_with_other_sessions_keep_their_difference(first):
+    patient = np.arange(20) >= 10
+    base = np.tile(np.arange(10.0), 2) + 7 * patient
+    visits = long(base, session="base")[~patient], long(base, session=first)[patient]
+    values = pd.concat([*visits, long(base + 3, session="later")[patient & (first == "base")]])
+    table = find_effects(values, predictors(group=np.where(patient, "patient", "control")))
+    assert table.set_index("term")["estimate"]["group"] == approx(7)
+
+
+def test_shuffled_blocks_give_everyone_the_same_halves():
+    money = population(load_protocol("money"), None, None, "steady", 1)
+    (sample,) = samples([money.person(i) for i in range(12)])
+
+    def rated(block, gain):
+        return replace(
+            block, ratings=dict.fromkeys(block.ratings, gain * block.conditions.delta_p("left"))
+        )
+
+    people = (
+        replace(r, blocks=tuple(rated(b, 70 + 5 * i) for b in r.blocks))
+        for i, r in enumerate(sample.recordings)
+    )
+    table = behaviour_halves(replace(sample, recordings=tuple(people)))
+    assert table.set_index("measure")["reliability"]["rating"] == approx(1)
 
 
 def test_random_labels_seldom_give_an_effect(study):
