@@ -63,7 +63,7 @@ def main() -> None:
     parser.add_argument("data")
     parser.add_argument("--models")
     arguments = parser.parse_args()
-    models = [model for model in get_models(arguments.models) if model.rule]
+    models = [model for model in get_models(arguments.models, pooled=False) if model.rule]
     recorded = fittable(recordings(read_logs(arguments.data)))
     rows = Workers().map(partial(shortfalls, models=models), recorded, "dense grids")
     table = pd.DataFrame(rows, index=[recording.label for recording in recorded])

@@ -63,6 +63,10 @@ def test_the_example_reads_as_the_task_s_own_logs_do(tmp_path, capsys):
     assert second.ratings == {("left", "juice"): 5, ("right", "water"): 3}
 
 
+def test_a_delayed_outcome_may_come_well_after_the_block(logs):
+    assert rows(logs("", "a,1,59.5,L a,1,68,juice"), "outcome", "time") == [(68,)]
+
+
 def test_a_block_is_one_however_its_rows_spell_the_session(logs):
     found = logs(",session", "a,1,1.500,L,Pré a,1,2.500,R,PRE\u0301")
     assert rows(found, "press", "session", "time") == [("Pre", 1.5), ("Pre", 2.5)]

@@ -22,7 +22,7 @@ UNEQUAL = [
     for chances in [(0.5, 0.05), (0.05, 0.5)] * 2
 ]
 ONE = [Conditions(60, 1, {"left": "juice"}, 0.4, p, "juice") for p in (0, 0.4) * 2]
-MODELS = ["habit+kalman", "kalman", "static"]
+MODELS = ["habit+kalman", "kalman", "static", "repeat"]
 
 
 def imported(folder, plan, columns, more=""):
@@ -55,7 +55,7 @@ def test_the_barest_table_gets_a_report_with_nothing_invented(plan, tmp_path):
     results = report(tmp_path / "logs", tmp_path / "out", models=MODELS, jobs=1)
     assert results.pooled.evidence["learns"].tolist() == [False, True]
     assert results.effects.query("primary")["measure"].tolist() == ["background"]
-    assert set(results.fits["model"]) == {"kalman"} and results.played.empty
+    assert set(results.fits["model"]) == {"kalman", "repeat"} and results.played.empty
     assert results.flags.empty and results.differences.mixed.empty
     assert results.tests["measure"].str.contains("_by_group").all()
     assert not results.pooled.estimates["parameter"].str.startswith("rating").any()
@@ -84,6 +84,16 @@ def test_whatever_the_table_tells_makes_a_contrast(
     assert tests["estimate"][measure] > 0 and tests["p"][measure] < 0.05
     assert measure in set(results.effects.query("primary")["measure"])
     assert ("delta_p" in tests.index) == ("rating" in tests.index) == ("source" in columns)
+
+
+def test_one_block_with_no_free_outcome_leaves_the_others_their_tests(tmp_path):
+    imported(tmp_path, DEGRADED, "source|p_.*")
+    table = pd.read_csv(tmp_path / "lab.csv")
+    fewer = table.query("not (participant == 'p0' and block == 1 and source == 'free')")
+    fewer.to_csv(tmp_path / "lab.csv", index=False)
+    import_events(tmp_path / "lab.csv", tmp_path / "fewer", tmp_path / "map.yaml")
+    tests = analyse(read_logs(tmp_path / "fewer"), models=["habit"], jobs=1).tests
+    assert "degraded_vs_outcomes" in set(tests["measure"])
 
 
 def test_a_contrast_of_labels_that_the_table_lacks_is_refused(tmp_path):
@@ -122,7 +132,7 @@ def test_another_program_can_write_a_log_from_the_page_alone(tmp_path):
     assert (ours.blocks[0].ratings, ours.rating_scale) == ({("right", "juice"): 80}, (0, 100))
     assert len(example.blocks[0].outcome_times) == 1
     results = report(tmp_path / "logs" / "x.csv", tmp_path / "out", models=MODELS, jobs=1)
-    assert results.fits["n_choices"].tolist() == [60]
+    assert results.fits["n_choices"].tolist() == [60, 60]
 
 
 @pytest.mark.parametrize(

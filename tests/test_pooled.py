@@ -254,3 +254,11 @@ def test_what_the_data_do_not_determine_is_left_empty(study):
     idle = fits["tau"] == 0
     assert idle.sum() > 10 and fits["k"].median() != 5
     assert fits[["alpha", "k"]].isna().eq(idle, axis=0).all().all()
+
+
+def test_fit_leaves_out_the_excluded(tmp_path):
+    simulate("exp1", None, 2, 1, tmp_path / "data")
+    (tmp_path / "p.csv").write_text("participant,exclude\nsub-001,yes")
+    words = ["--participants", tmp_path / "p.csv", "--models", "habit", "--out", tmp_path / "out"]
+    main(["fit", *map(str, [tmp_path / "data", *words])])
+    assert set(pd.read_csv(tmp_path / "out" / "estimates.csv")["participant"]) == {2}

@@ -48,7 +48,7 @@ class BehaviourSample(Cohort):
     @cached_property
     def as_paper(self) -> bool:
         """Whether it is a design like the paper's, and so has the paper's figures and tests."""
-        stated = all(math.isfinite(c.delta_p(action)) for c in self.plan for action in c.earns)
+        stated = any(math.isfinite(c.delta_p(action)) for c in self.plan for action in c.earns)
         one_each = self.actions == 1 or all(c.degraded != "both" for c in self.plan)
         labelled = any(c.label or c.label_by_action for c in self.plan)
         return self.contrast == PAPER and stated and one_each and not labelled
@@ -250,6 +250,7 @@ def cell_measures(sample: BehaviourSample) -> pd.DataFrame:
     As in the paper, that is ``p_earn - p_free``, whichever snack is free.
     """
     blocks = sample.blocks.assign(delta_p=lambda b: (b["p_earn"] - b["p_free"]).round(6))
+    blocks = blocks[(blocks["free_snack"] != "") | (blocks["p_free"] == 0)]  # or it is unknown
     cells = blocks.groupby(["participant", "free_snack", "delta_p"])[["presses", "rating"]]
     return cells.mean().reset_index()
 

@@ -1,6 +1,7 @@
 """``vending-analysis fit``."""
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...task.errors import InputError
@@ -41,6 +42,7 @@ def register(subcommands: Subcommands) -> None:
     """Add the subcommand."""
     parser = add_command(subcommands, "fit", run)
     add_logs(parser)
+    parser.add_argument("--participants", type=Path, metavar="TABLE", help="who is excluded")
     add_models(parser)
     add_jobs(parser)
     add_seed(parser)
@@ -49,6 +51,7 @@ def register(subcommands: Subcommands) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Fit the pooled models and the paper's, and say whether people learn."""
     from ..data.logs import read_logs
+    from ..data.participants import included, read_participants
     from ..data.recordings import recordings
     from ..inference.comparison import comparisons
     from ..inference.fitting import fit_recordings, fittable, left_out, warn_left_out
@@ -56,8 +59,11 @@ def run(arguments: argparse.Namespace) -> None:
     from ..outputs import staged, write_csv
 
     a, models = arguments, get_models(arguments.models)
-    with staged(a.out) as folder:
+    with staged(a.out, inputs=[a.participants]) as folder:
         recorded, tables = recordings(read_logs(a.data, **reading(a))), {}
+        people = read_participants(a.participants, (r.participant for r in recorded))
+        kept = set(included(people, people)["participant"])
+        recorded = [recording for recording in recorded if recording.participant in kept]
         warn_left_out(recorded, models)
         if not fittable(recorded):
             raise InputError(f"{a.data}: no human participant can be fitted. For rats, see `rats`.")

@@ -2,13 +2,15 @@
 
 import logging
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from ...task.errors import InputError
+from ...task.log import Header
 from ...task.tables import REMARKS, NoHeaderError, Table, read_table
 
 YES = {"yes", "y", "true", "1", "x"}
@@ -21,7 +23,10 @@ logger = logging.getLogger(__name__)
 
 
 def read_participants(
-    path: str | Path | None, known: Iterable[str], used: Collection[str] = ()
+    path: str | Path | None,
+    known: Iterable[str],
+    used: Collection[str] = (),
+    headers: Iterable[Header] = (),
 ) -> pd.DataFrame:
     """Read a participants table, and check it against the IDs that have logs.
 
@@ -34,6 +39,8 @@ def read_participants(
         The IDs in the logs, such as ``logs["participant"].unique()``.
     used
         Further columns that the caller will read.
+    headers
+        The logs' headers, whose groups count if the table gives none.
 
     Returns
     -------
@@ -50,9 +57,13 @@ def read_participants(
             if loose := [name for name, group, out, _ in everyone if not group and not out]:
                 notes.append(f"{path} gives no group for {', '.join(loose)}.")
         rows |= listed
+    participants = pd.DataFrame(rows.values(), columns=COLUMNS).astype({"exclude": bool})
+    logged = _logged_groups(headers)
+    notes += _disagreements(included(participants, participants), logged, path)
+    if not participants["group"].any():
+        participants["group"] = [logged[n][0] if len(logged[n]) == 1 else "" for n in rows]
     for note in notes:
         logger.warning(note)
-    participants = pd.DataFrame(rows.values(), columns=COLUMNS).astype({"exclude": bool})
     participants.attrs["notes"] = tuple(notes)
     return participants
 
@@ -86,6 +97,37 @@ def included(logs: pd.DataFrame, participants: pd.DataFrame) -> pd.DataFrame:
     """The rows of ``logs``, or of any table with a ``participant`` column, not excluded."""
     excluded = participants["participant"][participants["exclude"]]
     return logs[~logs["participant"].isin(excluded)] if len(excluded) else logs
+
+
+def _logged_groups(headers: Iterable[Header]) -> Mapping[str, list[str]]:
+    """The groups in each participant's logs, in their first spelling. MED-PC's 0 is none."""
+    groups, spellings = defaultdict[str, list[str]](list), dict[str, str]()
+    for header in headers:
+        typed = str(header.about.get("group") or "")
+        group, own = spellings.setdefault(_folded(typed), typed), groups[header.participant]
+        if group not in ("", *["0"] * (header.species == "rat"), *own):
+            own.append(group)
+    return groups
+
+
+def _disagreements(
+    people: pd.DataFrame, logged: Mapping[str, list[str]], path: str | Path | None
+) -> Iterator[str]:
+    """Whose logs give several groups or, with a table of groups, another of its own."""
+    tabled = set(map(_folded, people["group"])) - {""}
+    for name, group in zip(people["participant"], people["group"], strict=True):
+        own = sorted(logged[name])
+        if group and tabled.intersection(map(_folded, own)) - {_folded(group)}:
+            yield f"{name} counts as {group}, by {path}, but was logged as {', '.join(own)}."
+        elif own[1:] and not tabled:
+            yield (
+                f"{name} has no group, since its files give several: {', '.join(own)}. "
+                "Give the groups in a participants table."
+            )
+
+
+def _folded(group: str) -> str:
+    return unicodedata.normalize("NFKC", group).casefold().rstrip(".")
 
 
 def _listed(
@@ -147,7 +189,7 @@ def _group(table: Table, index: int, record: dict[str, str], seen: dict[str, str
     if len(group) > MAX_GROUP_NAME or any(letter < " " for letter in group):
         raise table.error(index, f"group must be at most {MAX_GROUP_NAME} printable characters.")
     if group:
-        group = seen.setdefault(unicodedata.normalize("NFKC", group).casefold().rstrip("."), group)
+        group = seen.setdefault(_folded(group), group)
     if len(seen) > MAX_GROUPS:
         raise table.error(index, f"{group} is group {len(seen)}; the limit is {MAX_GROUPS}.")
     return group

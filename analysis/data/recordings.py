@@ -87,11 +87,6 @@ class Recording:
             raise InputError(f"participant {self.label}: of the contrast, {error}.") from None
 
     @property
-    def group(self) -> str:
-        """The group that the operator entered, if any."""
-        return next((g for h in reversed(self.headers) if (g := h.about.get("group"))), "")
-
-    @property
     def key(self) -> dict[str, str]:
         """The columns that name this recording in a table."""
         return {name: getattr(self, name) for name in KEY}

@@ -80,12 +80,13 @@ def _fit(blocks: pd.DataFrame, people: pd.DataFrame) -> Iterator[dict[str, objec
             warnings.simplefilter("ignore")  # a variance of 0 is a sound answer
             model = MixedLM(answers / answers.std(), design / sizes, who, (design / sizes)[:, :2])
             fitted = model.fit(method=["bfgs", "powell"])
+            fitted = fitted if np.isfinite(fitted.llf) else model.fit(method="powell")
             estimates, errors = (
                 each * answers.std() / sizes for each in (fitted.fe_params, fitted.bse_fe)
             )
     except np.linalg.LinAlgError:
         fitted = None
-    if fitted is None or not fitted.converged or not np.isfinite(errors).all():
+    if fitted is None or not fitted.converged or not np.isfinite([*errors, fitted.llf]).all():
         yield about | {"term": CONTINGENCY, "note": "the model did not converge"}
         return
     for (term, contrast), estimate, error in zip(columns, estimates, errors, strict=True):

@@ -56,7 +56,7 @@ def own_names(runs: Sequence[Run]) -> dict[Run, Name]:
             if not (label := given or re.sub(r"[^A-Za-z0-9]", "", text)):
                 continue
             name[entity] = label
-            if entity == "ses" and given:  # visit 1 may be one person's drug and another's placebo
+            if given and entity != "sub":  # as visit 1 is one's drug and another's placebo
                 continue
             if (other := meanings.setdefault((entity, label.lower()), text)) != text:
                 raise InputError(

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -86,6 +86,8 @@ def first_levels(
 ) -> dict[Test, list[Path]]:
     """Fit and save one participant at a time. Returns the effect maps that each test takes."""
     visits, units, effects = by_visit(found), _units(found), defaultdict(list)
+    starts = {visit: re.sub("_run-.*", "", stem(own[0].name)) for visit, own in visits.items()}
+    claims = Counter(starts.values())  # two visits in one BIDS session keep their runs' numbers
 
     def fit(visit: Visit) -> None:
         own, seed = visits[visit], _region_name(options.ppi) if options.ppi else None
@@ -96,7 +98,7 @@ def first_levels(
             write_csv(design, home / f"{stem(series.name)}_design.csv")
             if regions:
                 write_csv(signals, home / f"{stem(series.name)}_regions.csv")
-        start = stem({entity: label for entity, label in own[0].name.items() if entity != "run"})
+        start = starts[visit] if claims[starts[visit]] == 1 else stem(own[0].name)
         for name, contrast in fitted.contrasts.items():
             paths = [home / f"{start}_{name}_{kind}.nii.gz" for kind in ("effect", "t")]
             for path, values in zip(paths, (contrast.effect_size(), contrast.stat()), strict=True):

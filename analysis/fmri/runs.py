@@ -127,12 +127,13 @@ def prepare_runs(
     if not chosen.rule:
         raise InputError(f"{chosen.name} learns nothing, so it gives no regressors.")
     known = recordings(logs)
-    people = read_participants(participants, (r.participant for r in known))
+    every = [header for recording in known for header in recording.headers]
+    people = read_participants(participants, (r.participant for r in known), headers=every)
     excluded = set(people["participant"][people["exclude"]])
     if excluded:
         logger.warning(f"Excluded by {participants}: {', '.join(sorted(excluded))}")
     recorded = _select([r for r in known if r.participant not in excluded], protocol)
-    every, headers = ([h for r in some for h in r.headers] for some in (known, recorded))
+    headers = [header for recording in recorded for header in recording.headers]
     told = read_scans(Path(scans), every, headers) if scans else {}
     values = _parameter_values(recorded, chosen, parameters, fixed or {}, jobs)
 

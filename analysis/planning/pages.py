@@ -79,20 +79,20 @@ def recovery_sections(recovery: Recovery) -> list[Section]:
 
 def power_findings(power: Power) -> list[str]:
     """The participants needed, in plain sentences."""
-    return [
-        QUESTIONS.get(str(r.term), f"An effect of {r.term!s} on")
-        + f" {r.measure!s}{f' ({r.design!s})' if r.design else ''}: "
-        + (
-            f"even {r.most} participants do not"
-            if pd.isna(r.needed)
-            else f"{r.needed} participants"
+    sentences = []
+    for r in power.summary.to_dict("records"):
+        short = pd.isna(r["needed"])
+        people = f"even {r['most']} participants do not" if short else f"{r['needed']} participants"
+        sentences.append(
+            QUESTIONS.get(r["term"], f"An effect of {r['term']} on")
+            + f" {r['measure']}"
+            + f" ({r['design']})" * bool(r["design"])
+            + f": {people} give {r['target']:.0%} power at alpha = {r['alpha']:g} "
+            f"({r['effect']} = {r['effect_size']:.2f}), if people follow {r['model']}."
+            + " A larger --pool tries more."
+            * (short and r["most"] < MAX_SIZE)
         )
-        + f" give {r.target:.0%} power at alpha = {r.alpha:g} ({r.effect} = {r.effect_size:.2f}), "
-        f"if people follow {r.model}."
-        + " A larger --pool tries more."
-        * (pd.isna(r.needed) and r.most != MAX_SIZE)
-        for r in power.summary.itertuples()
-    ]
+    return sentences
 
 
 def power_sections(power: Power) -> list[Section]:

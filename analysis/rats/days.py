@@ -113,7 +113,8 @@ def read_rats(
         raise InputError(
             "no finished log of a rat. Make logs with vending-analysis import --codes."
         )
-    listed, rats = read_participants(participants, found), Colony()
+    every = (header for own in found.values() for header, _ in own)
+    listed, rats = read_participants(participants, found, headers=every), Colony()
     table = listed.set_index("participant")
     for name in sorted(found, key=natural_order):
         if table["exclude"][name]:
@@ -126,8 +127,7 @@ def read_rats(
             raise InputError(
                 f"{name} has {len(days)} days, so {tests} tests leave no training day."
             )
-        group = table["group"][name] if table["group"].any() else _own_group(headers, notes)
-        rats.append(Rat(name, group or UNGROUPED, days, tests))
+        rats.append(Rat(name, table["group"][name] or UNGROUPED, days, tests))
     if not rats:
         raise InputError(f"{participants}: every animal is excluded.")
     if (groups := len({rat.group for rat in rats})) > MAX_GROUPS:
@@ -142,16 +142,6 @@ def read_rats(
         logger.warning(note)
     rats.notes = (*logs.attrs.get("notes", ()), *listed.attrs["notes"], *notes)
     return rats
-
-
-def _own_group(headers: tuple[Header, ...], notes: list[str]) -> str:
-    groups = sorted({str(header.about.get("group", "")) for header in headers} - {"", "0"})
-    if len(groups) > 1:
-        notes.append(
-            f"{headers[0].participant} has no group, since its files give several: "
-            f"{', '.join(groups)}. Give the groups in a participants table."
-        )
-    return groups[0] if len(groups) == 1 else ""
 
 
 def _day(header: Header, run: dict[str, np.ndarray]) -> Day:

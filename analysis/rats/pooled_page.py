@@ -15,7 +15,8 @@ METHOD = (
     "and with two, which. Beliefs carry across days. Habit also knows the visits, meals, recent "
     "rates and the day before. Every other day is predicted by a fit to everyone's other days; "
     "the first with a lever is always fitted. The gain is tested over animals, one-sided, and must "
-    "also add to a twin who sees the presses but no reward."
+    "also add to a twin who sees the presses but no reward. Test days count like any others, and "
+    "all groups share one population."
 )
 
 

@@ -46,14 +46,17 @@ def effect_findings(differences: Differences) -> Iterator[str]:
     if not primary["p"].count():
         yield f"No primary test could be run: {primary['note'].iloc[0]}."
         return
-    found = primary[primary["p_adjusted"] < ALPHA].to_dict("records")
+    found, run = primary[primary["p_adjusted"] < ALPHA].to_dict("records"), primary["p"].notna()
     yield (
-        f"Of {counted(primary['p'].count(), 'primary test')} of "
-        f"{listed(primary['term'].unique())}, "
+        f"Of {counted(run.sum(), 'primary test')} of {listed(primary['term'][run].unique())}, "
         f"corrected together, {len(found) or 'none'} found an effect. All other tests are "
         "exploratory."
     )
     yield from map(_effect, found)
+    for note, rows in primary[~run].groupby("note"):
+        tests = counted(len(rows), "primary test")
+        yield f"{tests} of {listed(rows['term'].unique())} could not run: {note!s}."
+    primary = primary[run]
     if names := sorted({name for text in primary["left_out"] if text for name in text.split(", ")}):
         who = listed(names) if len(names) <= 10 else f"{len(names)} people, named in effects.csv"
         yield f"For lack of a value, some primary tests leave out {who}."

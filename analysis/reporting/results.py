@@ -87,10 +87,8 @@ def analyse(
     if not everyone:
         raise InputError("the logs hold no human participant; rats have the command rats.")
     adjust, relate = column_names(adjust), column_names(relate)
-    table = read_participants(participants, (r.participant for r in everyone), [*adjust, *relate])
-    if not table["group"].any():
-        entered = {r.participant: r.group for r in everyone if r.group}
-        table["group"] = [entered.get(name, "") for name in table["participant"]]
+    names, headers = (r.participant for r in everyone), (h for r in everyone for h in r.headers)
+    table = read_participants(participants, names, [*adjust, *relate], headers)
     groups = included(table, table).set_index("participant")["group"]
     kept = [recording for recording in everyone if recording.participant in groups.index]
     if not kept:

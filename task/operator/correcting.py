@@ -27,6 +27,11 @@ def correct(target: Path, changes: Mapping[str, Any]) -> list[str]:
     others = [log for log in found.logs if log not in chosen]
     _check(target, chosen, others, changes)
 
+    if "group" in changes:
+        groups = [str(log.header.about.get("group") or "") for log in others]
+        spelt, typed = {g.casefold(): g for g in groups}, " ".join(changes["group"].split())
+        changes = {**changes, "group": spelt.get(typed.casefold(), typed)}
+
     earlier = read_corrections(path.parent for path in files)
     made = {}
     taken = {(*visit(log.header), log.header.run) for log in others}
@@ -38,6 +43,9 @@ def correct(target: Path, changes: Mapping[str, Any]) -> list[str]:
         taken.add((*visit(new), run))
         made[log] = _updated(log, earlier, {**changes, **({"run": run} if run != new.run else {})})
     old = chosen[0].header.participant
+    for log in others if "group" in changes else ():  # a group is the person's, in every log
+        if log.header.participant == changes.get("participant", old):
+            made[log] = _updated(log, earlier, {"group": changes["group"]})
     if "participant" in changes and all(log.header.participant != old for log in others):
         for log in others:
             if log.header.about.get("replaces") == old:

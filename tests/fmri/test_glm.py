@@ -392,3 +392,18 @@ def test_one_participant_with_dead_voxels_gets_maps_and_no_group_test(one, tmp_p
     t = values(tmp_path / "out/sub-007/sub-007_task-mine_delta_ao_t.nii.gz")
     assert np.isnan(t[4, 5, 4]) and np.isfinite(t[4, 5, 5])
     assert "needs two participants" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+
+def test_two_visits_in_one_bids_session_keep_their_own_maps(tmp_path):
+    for seed, session in enumerate(("pre", "post")):
+        write(
+            tmp_path / "data", session=session, seed=seed, about={"rig": {"tr": TR}, "group": "a"}
+        )
+    scans = tmp_path / "scans.csv"
+    scans.write_text("participant,session,bids_session,bids_run\n007,pre,1,1\n007,post,1,2")
+    runs = runs_in(tmp_path / "data", scans=scans)
+    assert {run.group for run in runs} == {"a"}
+    write_synthetic(runs, tmp_path / "images", voxel=16)
+    found = find_series(tmp_path / "images", runs, None, None)
+    effects = first_levels(found, tmp_path / "out", Options(), {})
+    assert len({path for paths in effects.values() for path in paths}) == len(effects)

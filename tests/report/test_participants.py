@@ -3,6 +3,7 @@ import pytest
 
 from vending.analysis.data.participants import included, read_participants
 from vending.task.errors import InputError
+from vending.task.log import Header
 
 KNOWN = ["007", "008", "P1"]
 
@@ -15,6 +16,18 @@ def read(tmp_path):
         return read_participants(path, KNOWN)
 
     return read
+
+
+def test_logged_groups_count_without_a_table_and_a_contradiction_is_named(tmp_path):
+    logged = [("007", "Sham"), ("008", "sham"), ("P1", "sham"), ("P1", "lesion")]
+    headers = [Header(who, "exp1", about={"group": group}) for who, group in logged]
+    table = read_participants(None, KNOWN, headers=headers)
+    assert table["group"].tolist() == ["Sham", "Sham", ""]
+    assert "P1 has no group, since its files give several" in table.attrs["notes"][0]
+    (tmp_path / "p.csv").write_text("participant,group\n007,sham\n008,lesion\nP1,lesion")
+    table = read_participants(tmp_path / "p.csv", KNOWN, headers=headers[:2])
+    (note,) = table.attrs["notes"]
+    assert note.startswith("008 counts as lesion") and note.endswith("logged as Sham.")
 
 
 def test_a_table_from_a_spreadsheet(read):

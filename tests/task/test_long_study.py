@@ -114,6 +114,14 @@ def test_lookalike_ids_from_two_computers_must_be_settled(attend, data, tmp_path
     assert "look alike" not in say("status", data)
 
 
+def test_a_corrected_group_is_the_persons_and_in_the_studys_spelling(attend, data, short, say):
+    attend("a", protocol=short, group="patient")
+    log = attend("b", protocol=short, group="control", session="pre").header.path(data)
+    attend("b", protocol=short, session="post")
+    say("correct", log, "--group", "Patient")
+    assert [r.headers[0].about["group"] for r in recordings(read_logs(data))] == ["patient"] * 3
+
+
 def test_a_wrong_id_is_corrected_with_the_log_untouched(attend, admit, data, say):
     log = attend("070", finish=2).header.path(data)
     attend("009", replaces="070")
@@ -122,7 +130,7 @@ def test_a_wrong_id_is_corrected_with_the_log_untouched(attend, admit, data, say
     say("correct", log, "--session", "drug", "--group", "Größe 1")
     assert log.read_bytes() == before
     for person in recordings(read_logs(data))[:1] + recordings(read_logs(log)):
-        assert (person.label, person.group) == ("007 drug exp1", "Größe 1")
+        assert (person.label, person.headers[0].about["group"]) == ("007 drug exp1", "Größe 1")
     assert recordings(read_logs(data))[0].dropped == "replaced by 009"
     assert admit("007", session="drug", resume=True).blocks == (3, 4, 5, 6)
     assert attend("070").blocks[0] == 1, "the ID is free for its owner"

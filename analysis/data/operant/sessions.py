@@ -177,7 +177,9 @@ def _check_length(session: Session, last: float, codes: CodeMap) -> None:
     span = f"{session.where}: with tick {codes.tick:g}, the events span {last / 60:,.1f} min"
     if clock and last > 1.5 * clock + 60:
         raise InputError(f"{span}, but the box ran for {clock / 60:,.1f} min. Check the tick.")
-    if session.ended_by == LENGTH and last > 1.02 * seconds + SLIP:
+    presses = [event.time for event in session.events if KINDS[event.kind] == "press"]
+    acted = max(presses, default=0) / MICROSECONDS if codes.human else last  # outcomes may lag
+    if session.ended_by == LENGTH and max(acted, last - 60) > 1.02 * seconds + SLIP:
         raise InputError(
             f"{span}, but the length is {seconds:g} s. Check the tick and the length. Times must "
             "count from the start, or from a start code."

@@ -84,10 +84,13 @@ def pack(blocks: Sequence[Block]) -> Choices:
 
 
 def static_preferences(blocks: Sequence[Block], choices: Choices) -> np.ndarray:
-    """The preference at each choice of someone who knows the programmed contingencies."""
+    """The preference at each choice of someone who knows the programmed contingencies.
+
+    It is 0 where they are unknown, for ``repeat``, which gives it no weight.
+    """
     values = [[b.conditions.delta_p(action) for action in b.conditions.earns] for b in blocks]
     preferences = [first - sum(other) for first, *other in values]
-    return np.repeat(preferences, np.diff(choices.bounds[:, 2])).astype(float)
+    return np.repeat(np.nan_to_num(preferences), np.diff(choices.bounds[:, 2])).astype(float)
 
 
 def _choices(presses: np.ndarray, bins: int, width: int, actions: int) -> tuple[np.ndarray, int]:
