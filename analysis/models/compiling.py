@@ -2,16 +2,22 @@
 
 from collections.abc import Callable
 from hashlib import sha256
+from inspect import isfunction
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 from tqdm import tqdm
 
 from ...task import rules
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+for _rule in vars(rules).values():  # simulated people and rats call the task's own rules
+    if isfunction(_rule) and _rule.__module__ == rules.__name__:
+        register_jitable(_rule)
 
 
 def digest(*sources: str | Path) -> str:

@@ -1,18 +1,10 @@
-"""The apparatus for simulated people and rats: the task's own rules, compiled."""
-
-from inspect import isfunction
+"""The apparatus for simulated people: the task's own rules, compiled."""
 
 import numpy as np
-from numba.extending import register_jitable
 
 from ...task import rules
 from ...task.rules import NONE, Rules
 from .compiling import compiled_leaf
-
-for _rule in vars(rules).values():
-    if isfunction(_rule) and _rule.__module__ == rules.__name__:
-        register_jitable(_rule)
-
 
 ONSET, OUTCOME, DECISION, OWNER = range(4)  # the columns of the outcomes won
 
