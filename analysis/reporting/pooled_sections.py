@@ -105,7 +105,9 @@ def _cohort(results: Results, key: Mapping[str, str]) -> Iterator[Part]:
 
 
 def filled(headings: Mapping[str, str], table: pd.DataFrame) -> dict[str, str]:
-    """The headings of the columns that hold something."""
+    """The headings of the columns that hold something. With no test, there is no verdict."""
+    if "learns" in table and not table["p"].count():
+        table = table.drop(columns="learns")
     return {
         name: words for name, words in headings.items() if name in table and table[name].count()
     }
