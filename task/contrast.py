@@ -46,7 +46,7 @@ class Contrast(NamedTuple):
 
     def lacks(self, labels: Iterable[str]) -> str:
         """What is wrong with it among blocks that have these labels, if anything."""
-        known = {*labels, *FREE_LABELS, *RANKS}
+        known = set(labels)
         for label in (label for side in self for label in side if label not in known):
             listed = ", ".join(sorted(known))
             return f"no block with an action has the label {label}; the labels are {listed}"

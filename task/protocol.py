@@ -11,7 +11,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from .block_table import LETTERS, BlockRow, fault, seam_fault
 from .conditions import MAX_OUTCOMES
-from .contrast import CUE_LABELS, Contrast, Declared
+from .contrast import CUE_LABELS, FREE_LABELS, RANKS, Contrast, Declared
 from .design import ALWAYS_STATED
 from .errors import InputError
 from .log import check_name
@@ -268,5 +268,8 @@ def _check_contrast(protocol: Protocol) -> None:
     acting = [(row, a) for row in protocol.blocks for a in row.offers(settings.actions)]
     known = {label for row, a in acting for label in (row.label, row.own("label", a)) if label}
     known.update(CUE_LABELS * any(row.cues for row, _ in acting))
-    if cause := Contrast.parse(settings.contrast).lacks(known):
+    known.update(FREE_LABELS if any(any(row.free.values()) for row, _ in acting) else ["baseline"])
+    chances = [{row.own("p_earn", a) for a in row.offers(settings.actions)} for row, _ in acting]
+    known.update(RANKS * any(len(own - {None}) > 1 for own in chances))
+    if settings.contrast and (cause := Contrast.parse(settings.contrast).lacks(known)):
         raise InputError(f"{locate(protocol.path, 'contrast')}: {cause}.")

@@ -95,8 +95,11 @@ def schedule_is_met(rules: Rules, memory: Memory, now: int, action: int, draw: f
 
 
 def ratio(presses: int, due: int, size: int) -> tuple[bool, int]:
-    """An outcome for every ``size`` presses. Those beyond it count toward the next."""
-    return (True, due + size) if presses >= due else (False, due)
+    """An outcome for every ``size`` presses. Those beyond it count toward the next.
+
+    A bin pays once, so fast pressing must not bank outcomes that single presses collect later.
+    """
+    return (True, max(due + size, presses + 1)) if presses >= due else (False, due)
 
 
 def interval(now: int, due: int, pressed: bool, size: int) -> tuple[bool, int]:

@@ -145,7 +145,7 @@ def test_presses_under_cues_are_counted_by_what_each_cue_stands_for():
 @pytest.mark.parametrize(("name", "weight"), [("devaluation", "value"), ("transfer", "cue")])
 def test_a_new_weight_is_recovered_and_alone_decides_the_verdict(name, weight):
     for size in (6, 0):
-        found = fit_pooled(people(name, count=24, own=0, **{weight: size}), KALMAN)
+        found = fit_pooled(people(name, count=40, own=0, **{weight: size}), KALMAN)
         means = found.population.query("model == 'habit+kalman'").set_index("parameter")["mean"]
         assert means[weight] == approx(size, abs=1.8)
         assert found.evidence["learns"].tolist() == [False, bool(size)]
@@ -247,3 +247,18 @@ def test_a_reversal_that_an_interruption_gave_away_is_flagged(tmp_path):
     resumed = replace(whole, blocks=tuple(replace(b, run=1 + (b.number > 3)) for b in whole.blocks))
     flags = quality_flags(logs, [whole, resumed])["flag"]
     assert [flag[-7:] for flag in flags if "seamless" in flag] == ["block 4"]
+
+
+def test_a_lone_choice_block_gives_no_verdict_and_no_test_of_free_snacks(tmp_path):
+    table = "duration,p_earn,p_free,free_snack,actions\n20,.3,0,,A\n20,.3,0,,B\n20,.3,.2,A,both"
+    recorded = people(own_protocol(tmp_path, table), count=8)
+    assert "two blocks" in fit_pooled(recorded, KALMAN).evidence["note"].iloc[0]
+    measures = pd.concat(map(behaviour_tests, samples(recorded)))["measure"]
+    assert not measures.str.contains("free_snack").any()
+
+
+def test_nobody_is_simulated_answering_what_is_never_asked(tmp_path):
+    (tmp_path / "p.csv").write_text("duration,p_earn\n10,.3")
+    (tmp_path / "p.yaml").write_text("blocks: p.csv\nask: [hunger]")
+    simulate(tmp_path / "p.yaml", None, 1, 1, tmp_path / "data")
+    assert "rating" not in set(read_logs(tmp_path / "data")["event"])

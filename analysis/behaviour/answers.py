@@ -9,8 +9,14 @@ from ..data.recordings import Recording
 
 
 def answers(logs: pd.DataFrame, recorded: Sequence[Recording]) -> pd.DataFrame:
-    """A row per answer of these recordings, in order. ``phase`` is 0 outside a phase."""
-    rows = keyed(logs[logs["event"].isin(["liking", "answer", "quiz", "phase_start", "phase_end"])])
+    """A row per answer of these recordings, in order. ``phase`` is 0 outside a phase.
+
+    With ``rate_all_pairs`` the causal ratings are here too, since no other table has every pair.
+    """
+    designs = (h.about.get("design", {}) for recording in recorded for h in recording.headers)
+    events = ["liking", "answer", "quiz", "phase_start", "phase_end"]
+    events += ["rating"] * any(design.get("rate_all_pairs") for design in designs)
+    rows = keyed(logs[logs["event"].isin(events)])
     rows = rows.astype(dict.fromkeys([*KEY, "event", "note"], str)).sort_values(
         [*KEY, "run", "time"], kind="stable"
     )

@@ -20,6 +20,7 @@ from ...task.log import microseconds
 from ..data.recordings import Block, Recording
 
 PAPER = Contrast()
+DECLARE = "Give the protocol a setting such as contrast: baseline vs degraded."
 
 
 class Spell(NamedTuple):

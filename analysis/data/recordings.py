@@ -211,6 +211,7 @@ class _Attempt(NamedTuple):
     left_out: dict[int, str]
     flags: dict[int, str]
     late_ratings: dict[int, dict[tuple[str, str], float]]  # of blocks that an earlier run played
+    phase_ratings: list[tuple[int, tuple[str, str], float]]  # from phases, with their blocks
 
 
 def _attempt(header: Header, run: dict[str, np.ndarray]) -> _Attempt:
@@ -219,7 +220,16 @@ def _attempt(header: Header, run: dict[str, np.ndarray]) -> _Attempt:
         late[number] = _ratings(
             {name: cells[run["block"] == number] for name, cells in run.items()}
         )
-    return _Attempt(header, blocks, _reasons(run, LEFT_OUT), _reasons(run, FLAG), late)
+    phased = [
+        (
+            json.loads(run["detail"][row]).get("block"),
+            (run["action"][row], run["outcome"][row]),
+            run["value"][row],
+        )
+        for row in np.flatnonzero(run["event"] == "answer")
+        if run["note"][row] == "cause"
+    ]
+    return _Attempt(header, blocks, _reasons(run, LEFT_OUT), _reasons(run, FLAG), late, phased)
 
 
 def _join(participant: str, session: str, protocol: str, attempts: list[_Attempt]) -> Recording:
@@ -241,6 +251,9 @@ def _join(participant: str, session: str, protocol: str, attempts: list[_Attempt
                 raise InputError(
                     f"participant {participant}, {protocol}: two runs finished block {number}."
                 )
+        for number, pair, value in attempt.phase_ratings:  # unless the block has its own
+            if old := blocks.get(number):
+                blocks[number] = replace(old, ratings={pair: float(value), **old.ratings})
     headers = tuple(attempt.header for attempt in attempts)
     if 0 in spoilt:
         return Recording(participant, session, protocol, (), headers, dropped=spoilt[0])

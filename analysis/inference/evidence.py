@@ -26,7 +26,7 @@ from .hierarchy import CohortFit, Fitter, last_block
 FEWEST = 8  # people, for a verdict or a population of their own
 MAX_FOLDS, RAT_FOLDS = 12, 2
 TOO_FEW = f"a verdict needs at least {FEWEST}"
-ONE_BLOCK = "a verdict needs two blocks, so that one can be held out"
+ONE_BLOCK = "a verdict needs two blocks with all the actions, so that one can be held out"
 FEW_DAYS = "a verdict needs three days with a lever, so that two can be held out"
 COLUMNS = [
     *("protocol", "session", "model", "participants", "n_choices", "choice_nll", "timing_nll"),
@@ -136,7 +136,14 @@ def compare_pooled(cohort: Cohort, models: Sequence[Model], jobs: int | None = N
     table = pd.DataFrame([_scores(fit) for fit in fits]).set_index("model")
     table["gain"] = gains.sum()
     who, short = ("participants", ONE_BLOCK) if cohort.human else ("animals", FEW_DAYS)
-    note = f"{TOO_FEW} {who}" if len(people) < FEWEST else short if len(seen) < 3 else ""
+    chosen_in = {
+        b.number
+        for r in cohort.recordings
+        for b in r.blocks
+        if len(b.conditions.earns) == cohort.actions
+    }
+    lone = len(seen) < 3 or len(chosen_in) < 2
+    note = f"{TOO_FEW} {who}" if len(people) < FEWEST else short if lone else ""
     if learners and not note:
         table["t"], table["p"] = _above_zero(gains.drop(columns=HABIT))
         behind = gains.drop(columns=HABIT).rsub(gains[table["gain"].drop(HABIT).idxmax()], axis=0)

@@ -13,7 +13,7 @@ from ...task.contingency import pool
 from ...task.errors import InputError
 from ...task.log import MICROSECONDS
 from ...task.protocol import Protocol, load_protocol
-from ..behaviour.labels import Spell, contrast_of, spells
+from ..behaviour.labels import DECLARE, Spell, contrast_of, spells
 from ..behaviour.measures import block_counts
 from ..data.recordings import Block
 from ..inference.playing import play_measures, summarise_play
@@ -147,7 +147,9 @@ def _play(
             for spell in spells(block, contrast):
                 played.get(spell.condition, []).append(_Played(block, spell, *thin))
     if not all(played.values()):
-        raise InputError(f"{protocol.name} has no {' and '.join(played)} action to compare.")
+        raise InputError(
+            f"{protocol.name} has no {' and '.join(played)} action to compare. {DECLARE}"
+        )
     return played
 
 

@@ -13,7 +13,7 @@ from scipy.special import stdtrit
 
 from ...task.errors import InputError
 from ...task.protocol import load_protocol
-from ..behaviour.labels import PAPER, contrast_of
+from ..behaviour.labels import DECLARE, PAPER, contrast_of
 from ..behaviour.measures import samples
 from ..behaviour.statistics import holm
 from ..data.recordings import cohorts
@@ -102,7 +102,7 @@ def power(
         rated = values[(values["measure"] != "rating") | people.model.pooled]
         found = list(_paired(rated.query("measure != 'press_rate'"), term, alpha, seed))
         if not found:
-            raise InputError(f"{people.protocol.name} has no two conditions to compare.")
+            raise InputError(f"{people.protocol.name} has no two conditions to compare. {DECLARE}")
         curve, summary = (
             pd.concat([c for c, _ in found], ignore_index=True),
             pd.DataFrame([row for _, row in found]),

@@ -1,6 +1,7 @@
 """Model participants play a protocol."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate
 
@@ -47,6 +48,8 @@ def simulate_recording(
     )
     starts = [start for start, step in clock if step.kind == "blocks"]
     blocks = play(plan, model, parameters, own_seed, pressing, scale, starts)
+    if "cause" not in settings.ask:
+        blocks = tuple(replace(block, ratings={}) for block in blocks)
     return Recording(header.participant, "", protocol.name, blocks, (header,))
 
 

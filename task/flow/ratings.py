@@ -6,6 +6,7 @@ from itertools import product
 
 from ..conditions import ACTIONS, Conditions
 from ..log import Event
+from ..protocol import Protocol
 from ..timetable import Step
 from . import scenes
 from .plan import Plan, Topic, blocks_before
@@ -84,7 +85,8 @@ def rate_in_phase(
     if not owed:
         return hold(run, scenes.fixation("rest"), until=start + step.seconds * plan.rig.timed)[0]
     each = step.seconds / len(owed) if plan.rig.timed else math.inf
-    return _ask_in_turn(run, owed, start, each, phase=step.phase)
+    about = {"block": acted[-1] + 1} if step.name == "cause" and acted else {}
+    return _ask_in_turn(run, owed, start, each, phase={"phase": step.phase} | about)
 
 
 def _round_over(plan: Plan) -> Scene:
@@ -108,10 +110,25 @@ def _topics(
     return [Topic(kind, *subject) for kind in kinds for subject in about.get(kind, pairs)]
 
 
+def least_seconds(protocol: Protocol) -> float:
+    """The time for each of a block's questions, where a rig times them and they are most."""
+    settings = protocol.settings
+    actions = max(
+        (len(row.offers(settings.actions)) for row in protocol.blocks if protocol.is_rated(row)),
+        default=0,
+    )
+    pairs = [("", "")] * actions * (settings.outcomes if settings.rate_all_pairs else 1)
+    questions = len(_topics(settings.ask, pairs, [""] * settings.outcomes))
+    return _share(settings.rating_seconds, questions) if actions and questions else math.inf
+
+
 def _seconds_each(plan: Plan, questions: int) -> float:
-    seconds = plan.protocol.settings.rating_seconds
+    return _share(plan.protocol.settings.rating_seconds, questions) if plan.rig.timed else math.inf
+
+
+def _share(seconds: float, questions: int) -> float:
     asking = seconds - min(ROUND_OVER_SHARE * seconds, READING_SECONDS)
-    return asking / max(questions, 1) if plan.rig.timed else math.inf
+    return asking / max(questions, 1)
 
 
 def _question(plan: Plan, topic: Topic) -> Question:
@@ -140,13 +157,12 @@ def _ask_in_turn(
     start: float,
     each: float,
     block: int | None = None,
-    phase: int = 0,
+    phase: dict[str, int] | None = None,
 ) -> float:
     for topic in topics:
         row = Event(block, 0, "rating", topic.action, topic.snack)
         if phase or topic.kind != "cause":
-            detail = {"phase": phase} if phase else None
-            row = row._replace(event="answer", note=topic.kind, detail=detail)
+            row = row._replace(event="answer", note=topic.kind, detail=phase)
         ask(run, _question(run.plan, topic), row, start, start + each)
         start = start + each if run.plan.rig.timed else run.now
     return start

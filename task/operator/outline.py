@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from ..block_table import BlockRow
 from ..counterbalancing import Cell, cells, play_order
 from ..flow.plan import describe_length
+from ..flow.ratings import least_seconds
 from ..hardware.rig import Rig
 from ..protocol import Protocol
 from ..timetable import Timetable, timetable
 from .status import table
 
+HURRIED_SECONDS = 3.5
 Rows = Iterator[Sequence[object]]
 
 
@@ -19,7 +21,10 @@ def describe_protocol(protocol: Protocol, rig: Rig) -> str:
     tables = {"Phases": _phases(protocol, steps, rig), "Blocks": _blocks(protocol)}
     tables["Cells"] = _cells(protocol)
     sections = (f"{title}\n{table(list(rows))}" for title, rows in tables.items())
-    return "\n\n".join([*sections, describe_length(steps, rig)])
+    each = least_seconds(protocol)
+    hurry = f"CHECK: a rating has only {each:.1f} s. Raise rating_seconds, or ask fewer."
+    hurried = rig.timed and each < HURRIED_SECONDS
+    return "\n\n".join([*sections, *[hurry] * hurried, describe_length(steps, rig)])
 
 
 def _phases(protocol: Protocol, steps: Timetable, rig: Rig) -> Rows:

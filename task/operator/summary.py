@@ -41,13 +41,15 @@ def _count(rows: pd.DataFrame) -> tuple[Conditions, dict[str, Counts]]:
     start, presses = _rows(rows, "block_start"), _rows(rows, "press")
     conditions = read_conditions(start["detail"].iloc[0])
     outcomes = rows[rows["event"].isin(["outcome", "hidden"])]
-    return conditions, count_contingency(
+    counts = count_contingency(
         conditions,
         np.rint((presses["time"].to_numpy() - start["time"].iloc[0]) * MICROSECONDS),
         np.array([list(conditions.earns).index(action) for action in presses["action"]], int),
         np.array([conditions.outcomes.index(snack) for snack in outcomes["outcome"]], int),
         (outcomes["source"] == "free").to_numpy(),
     )
+    earned = outcomes["action"][outcomes["source"] == "earned"].tolist()  # both may earn one snack
+    return conditions, {a: own._replace(earned=earned.count(a)) for a, own in counts.items()}
 
 
 def _progress(log: Log) -> Iterator[str]:

@@ -10,6 +10,8 @@ import pytest
 from live_task import write_example
 from task_scripts import pictures, pulses, rows, taps, words
 
+from vending.analysis import read_logs, recordings
+from vending.task.cli import main
 from vending.task.errors import InputError
 from vending.task.flow import materials, scenes
 from vending.task.flow.experiment import timed_scenes
@@ -261,3 +263,19 @@ def test_a_long_scale_shows_and_logs_the_markers_value(play, design, scanner):
     assert rows(log, "rating").value.item() == -99
     assert "−99" in total(at(frames, 6.8)) and "Always prevents" in words(at(frames, 6.8))
     assert len([i for i in at(frames, 6.8).items if isinstance(i.look, scenes.Shape)]) < 20
+
+
+def test_a_phase_of_causal_ratings_rates_the_block_before_it(play, design):
+    phases = [{"blocks": 1}, {"rating": "cause"}]
+    protocol = design("duration,p_earn,ratings", "2,1,no", phases=phases)
+    log, _ = play(simulated=True, protocol=protocol)
+    (recording,) = recordings(read_logs(log.path))
+    assert sorted(recording.blocks[0].ratings.values()) == sorted(log.column("value", "answer"))
+    assert len(recording.blocks[0].ratings) == 2
+
+
+def test_plan_says_when_timed_ratings_are_hurried(design, capsys):
+    for ask, hurried in ((["cause"], False), (["cause", "confidence", "liking"], True)):
+        protocol = design("duration,p_earn", "2,1", ask=ask, rating_seconds=20)
+        main(["plan", "--protocol", str(protocol), "--rig", "scanner"])
+        assert ("a rating has only 3.0 s" in capsys.readouterr().out) == hurried

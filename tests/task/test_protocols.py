@@ -217,6 +217,7 @@ def test_a_legend_or_a_title_is_not_taken_for_the_table(write, tmp_path):
         ("", "duration,p_earn,cues,p_cued 24,.6,red:A,.6", "row 2: p_cued .* add up to 1.2"),
         ("", "duration,p_earn,hidden,signalled 10,.2,y,y", "row 2: signalled cannot go with"),
         ("", "duration,actions,ratings 10,none,yes", "row 2: .* no action to rate"),
+        ("contrast: better vs worse", "duration,schedule 9,FR5", "no block .* the label better"),
         ("", "duration,p_earn,seamless 10,.2,yes", "row 2: .* no block comes straight before"),
         ("", "duration,p_earn,seamless,ratings 1,1,n,y 1,1,y,y", "row 3: .* has ratings"),
         ("", "duration,p_earn,seamless,actions 1,1,n,A 1,1,y,B", "row 3: .* would show"),

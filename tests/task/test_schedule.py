@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vending.task import rules
 from vending.task.conditions import ACTIONS, Conditions, Cue
 from vending.task.schedule import Schedule, bin_draws, open_schedule
 
@@ -138,6 +139,7 @@ def scheduled(schedule, bins):
 def test_a_fixed_ratio_counts_every_press_of_its_own_action():
     assert [o[0] for o in paid(scheduled("FR 5", 10), steady(10, each=2))] == [3, 5, 8, 10]
     by_turns = {100 * index: ACTIONS[index % 2] for index in range(8)}
+    assert rules.ratio(presses=40, due=5, size=5) == (True, 41), "no backlog of outcomes"
     assert paid(scheduled("FR 4", 8), by_turns) == [(7, "sweets", "earned")]  # 8 is locked
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from ....task.conditions import ACTIONS, tidy_label
-from ....task.contrast import Contrast
+from ....task.contrast import FREE_LABELS, RANKS, Contrast
 from ....task.errors import InputError
 from ....task.log import MICROSECONDS, write_log
 from ....task.log_reader import read_log
@@ -74,7 +74,7 @@ def _check_labels(sessions: Sequence[Session], codes: CodeMap, path: Path) -> No
                 f"{session.where}: the conditions {other} and {typed} cannot be told apart. "
                 "Make them differ in a letter or digit, within their first 40."
             )
-    if cause := Contrast.parse(codes.contrast).lacks(filter(None, labels)):
+    if cause := Contrast.parse(codes.contrast).lacks([*filter(None, labels), *FREE_LABELS, *RANKS]):
         raise InputError(f"{locate(path, 'contrast')}: {cause}.")
 
 
