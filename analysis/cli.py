@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 from collections.abc import Sequence
 
 from ..task.errors import plain_errors
@@ -12,6 +13,7 @@ COMMANDS = (importing, simulate, fit, reporting, export, glm, dcm, planning, rat
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Parse the command line and run the subcommand."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we share out the cores ourselves
     arguments = parser().parse_args(argv)
     logging.basicConfig(format="%(message)s")
     with plain_errors():

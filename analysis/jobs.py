@@ -3,13 +3,14 @@
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 import cloudpickle
 from joblib import Parallel, delayed, parallel_config
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from ..task.errors import InputError
@@ -67,7 +68,9 @@ class Workers:
         if self.jobs is not None and self.jobs < 1:
             raise InputError(f"jobs is {self.jobs}; it must be at least 1.")
         if not self.cluster:
-            with parallel_config("threading", n_jobs=self.jobs or -1):
+            # Under Wine, a BLAS with threads of its own hangs when ours share it.
+            alone = nullcontext() if self.jobs == 1 else threadpool_limits(1, "blas")
+            with alone, parallel_config("threading", n_jobs=self.jobs or -1):
                 yield
             return
         try:

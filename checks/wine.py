@@ -52,6 +52,7 @@ def settings(display: str) -> dict[str, str]:
         "USER": ACCOUNT,
         "LC_ALL": "C.UTF-8",
         "LP_NUM_THREADS": "1",
+        "OPENBLAS_NUM_THREADS": "1",  # as in test.sh
         "WINEPREFIX": str(PREFIX),
         "WINEDEBUG": "-all",
         "WINEDLLOVERRIDES": "mscoree,mshtml=;ucrtbase=n,b;winedbg.exe,winemenubuilder.exe=d",

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr
+from threadpoolctl import threadpool_limits
 
 from ...task.errors import InputError
 from ..behaviour.statistics import ALPHA, holm
@@ -121,6 +122,7 @@ def pooled_models(names: Iterable[ModelName] | None) -> list[Model]:
     return list(dict.fromkeys([get_model(HABIT), *models]))
 
 
+@threadpool_limits.wrap(1, "blas")  # the matrices are small, and its threads only wait
 def compare_pooled(cohort: Cohort, models: Sequence[Model], jobs: int | None = None) -> Pooled:
     """``fit_pooled`` for one cohort. The first of the ``models`` is habit."""
     seen = _folds(cohort)

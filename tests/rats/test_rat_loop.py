@@ -86,5 +86,5 @@ def test_rats_can_be_simulated_first_thing_after_an_install(tmp_path):
     code = "import sys; from vending.analysis.cli import main; main(sys.argv[1:])"
     words = ["rats", "--simulate", "sequence-1", "--rats", "2", "--out", tmp_path / "rats"]
     cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    subprocess.run([sys.executable, "-c", code, *words], env=cold, check=True)
+    subprocess.run([sys.executable, "-c", code, *words], env=cold, check=True, capture_output=True)
     assert any((tmp_path / "rats").rglob("*.csv"))
