@@ -68,7 +68,9 @@ def same_table(old: Path, new: Path) -> bool:
     """Whether two tables share most of the old one's headings, and too many for chance."""
     if old.suffix != ".csv" or not old.is_file():
         return False
-    was, now = (set(path.read_bytes().partition(b"\n")[0].split(b",")) for path in (old, new))
+    was, now = (
+        set(path.read_bytes().partition(b"\n")[0].strip().split(b",")) for path in (old, new)
+    )
     return len(was & now) > max(len(was) / 2, 3)
 
 

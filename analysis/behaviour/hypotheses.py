@@ -24,7 +24,12 @@ def behaviour_tests(sample: BehaviourSample) -> pd.DataFrame:
     measures = participant_measures(sample).set_index("participant")
     rows = list(_paired(measures, sample))
     if sample.as_paper and sample.actions == 1:
-        rows += _anovas(cell_measures(sample))
+        cells = cell_measures(sample)
+        if not sample.blocks["p_free"].any():  # then no snack is the free one
+            cells = cells.groupby(["participant", "delta_p"], as_index=False).mean(
+                numeric_only=True
+            )
+        rows += _anovas(cells if "free_snack" in cells else cells.assign(free_snack=""))
     elif sample.as_paper and rows:
         rows += _relations(measures, delays(sample).set_index("participant"))
     return _table(sample.key, rows)

@@ -251,7 +251,6 @@ def cell_measures(sample: BehaviourSample) -> pd.DataFrame:
     """
     blocks = sample.blocks.assign(delta_p=lambda b: (b["p_earn"] - b["p_free"]).round(6))
     blocks = blocks[(blocks["free_snack"] != "") | (blocks["p_free"] == 0)]  # or it is unknown
-    blocks = blocks if blocks["p_free"].any() else blocks.assign(free_snack="")
     cells = blocks.groupby(["participant", "free_snack", "delta_p"])[["presses", "rating"]]
     return cells.mean().reset_index()
 

@@ -25,6 +25,7 @@ from .fitting import fittable
 from .hierarchy import CohortFit, Fitter, last_block
 
 FEWEST = 8  # people, for a verdict or a population of their own
+CROWD = 1000  # people, past whom the learners take turns, since each holds much memory
 MAX_FOLDS, RAT_FOLDS = 12, 2
 TOO_FEW = f"a verdict needs at least {FEWEST}"
 ONE_BLOCK = "a verdict needs two blocks with all the actions, so that one can be held out"
@@ -125,7 +126,7 @@ def pooled_models(names: Iterable[ModelName] | None) -> list[Model]:
 @threadpool_limits.wrap(1, "blas")  # the matrices are small, and its threads only wait
 def compare_pooled(cohort: Cohort, models: Sequence[Model], jobs: int | None = None) -> Pooled:
     """``fit_pooled`` for one cohort. The first of the ``models`` is habit."""
-    seen = _folds(cohort)
+    seen, jobs = _folds(cohort), 1 if len(cohort.recordings) > CROWD else jobs
     models = models if cohort.human else [RatModel(model.name, model.rule) for model in models]
     fitter = cohort_fitter(cohort, seen)
     misfits = {m.name: why for m in models if (why := m.misfit(fitter.plan))}
